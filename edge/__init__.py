@@ -1,0 +1,1 @@
+"""trusscan: measures the growing truss of every tomato plant along a greenhouse row."""

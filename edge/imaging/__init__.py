@@ -1,0 +1,1 @@
+"""Morphology and blending: CUDA kernels and their OpenCV twins."""

@@ -1,0 +1,1 @@
+"""Runs the generator: tile geometry, runners and the engine cache."""

@@ -1,0 +1,1 @@
+"""From maps and masks to heads, millimetres and one record a plant."""

@@ -1,0 +1,1 @@
+"""Results on their way out: files, messages, MQTT and the outbox."""

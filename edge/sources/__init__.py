@@ -1,0 +1,1 @@
+"""Cameras, recordings, videos and image files, all as frames."""

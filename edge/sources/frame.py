@@ -1,0 +1,29 @@
+"""The value that every source gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """The colour camera's pinhole model, in pixels of the upright image."""
+
+    fx: float
+    fy: float
+    ppx: float
+    ppy: float
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One upright colour picture and whatever else is known about that instant."""
+
+    name: str
+    bgr: NDArray[np.uint8]
+    time_s: float | None = None  # on the source's own steady clock
+    depth: NDArray[np.uint16] | None = None  # the sensor's, aligned to colour; 0 = no return
+    depth_scale_m: float = 0.001
+    intrinsics: Intrinsics | None = None
+    odometry_m: float | None = None
