@@ -1,0 +1,5 @@
+"""`python -m edge` is `trusscan`."""
+
+from edge.cli import main
+
+main()

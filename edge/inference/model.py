@@ -1,0 +1,36 @@
+"""Where a generator's files lie."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.errors import UsageError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The wheel carries both folders inside the package; a checkout has them beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parent
+SHIPPED_MODEL = _ROOT / "models"
+CALIBRATION_TILES = _ROOT / "calibration"
+BRANCHES = ("context", "detail")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A generator's two graphs, as they are stored."""
+
+    folder: Path
+    graphs: dict[str, bytes]  # by branch
+    digest: str
+
+    @property
+    def name(self) -> str:
+        return f"{'shipped' if self.folder == SHIPPED_MODEL else self.folder.name}-{self.digest[:8]}"
+
+
+def load_model(folder: Path | None = None) -> Model:
+    folder = (folder or SHIPPED_MODEL).resolve()
+    files = {branch: folder / f"{branch}.onnx" for branch in BRANCHES}
+    if missing := [file.name for file in files.values() if not file.is_file()]:
+        raise UsageError(f"The setting model must name a folder with {' and '.join(missing)}, but {folder} has none.")
+    graphs = {branch: file.read_bytes() for branch, file in files.items()}
+    return Model(folder, graphs, hashlib.sha256(b"".join(graphs.values())).hexdigest())
