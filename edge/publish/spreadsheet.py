@@ -1,0 +1,37 @@
+"""Writes heads.csv, for `scan` and for the dashboard's export."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+
+from edge.measure.records import HeadRecord
+
+COLUMNS = tuple(HeadRecord.model_fields)
+BYTE_ORDER_MARK = "\ufeff"  # without it Excel reads UTF-8 as the system's code page
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+ROWS_A_PIECE = 1000
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and (value.startswith(FORMULA_STARTS) or value.lstrip().startswith(FORMULA_STARTS)):
+        return "'" + value
+    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
+
+
+def csv_pieces(rows: Iterable[Sequence[object]], columns: Sequence[str] = COLUMNS) -> Iterator[str]:
+    """The file as a stream of text, to be saved as UTF-8. Text that would run as a formula gets an apostrophe."""
+    remaining = iter(rows)
+    batch: list[Sequence[object]] = [columns]
+    yield BYTE_ORDER_MARK
+    while batch:
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_cell, row) for row in batch)
+        yield text.getvalue()
+        batch = list(islice(remaining, ROWS_A_PIECE))
+
+
+def heads_csv(records: Iterable[HeadRecord]) -> bytes:
+    """The whole file."""
+    return "".join(csv_pieces([getattr(record, name) for name in COLUMNS] for record in records)).encode()

@@ -1,0 +1,1 @@
+"""One pass along a row, from frames to records and a mosaic."""

@@ -1,0 +1,49 @@
+"""What a pass gives for each frame, and at its end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.measure.records import HeadRecord, PassSummary
+from edge.segmenter import Segmentation
+
+
+@dataclass(frozen=True)
+class Plant:
+    """One finished plant."""
+
+    record: HeadRecord
+    mask: NDArray[np.uint8]  # 255 on this plant, in its best frame and of that frame's size
+    picture_jpeg: bytes  # a crop of that frame with the measurements drawn on, at most 360 x 480
+    mosaic_xy: tuple[float, float]  # its tip, in the columns and rows of Strip
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A finished piece of the mosaic, at full size. A later strip with the same `x_px` replaces it."""
+
+    x_px: int  # its left column; negative when the mosaic grows to the left
+    bgr: NDArray[np.uint8]
+    left_m: float | None  # the row position at its left edge
+    right_m: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one frame gave."""
+
+    segmentation: Segmentation
+    position_m: float | None  # the camera's place along the row
+    plants: tuple[Plant, ...]  # those that have now left the view
+    target_xyz_m: tuple[float, float, float] | None  # the nearest tip: x right, y down, z ahead of the camera
+    strips: tuple[Strip, ...]
+
+
+@dataclass(frozen=True)
+class Finish:
+    """What was still open when the pass ended."""
+
+    summary: PassSummary
+    plants: tuple[Plant, ...]  # only those that no Step gave
+    strips: tuple[Strip, ...]

@@ -1,0 +1,81 @@
+"""Finds and reads picture files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from edge.errors import TrusscanError, UsageError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 80_000_000  # a 110,000 x 720 panorama; about 240 MB once decoded
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The pictures directly in a folder, in natural name order, without hidden files such as macOS's `._NAME`."""
+    files = (p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith("."))
+    return natsorted((p for p in files if not p.is_dir()), key=lambda p: (p.stem, p.suffix), alg=ns.IGNORECASE)
+
+
+def find_images(paths: Iterable[Path]) -> list[Path]:
+    """The files named, and the pictures in the folders named, each once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path} does not exist")
+        pictures = list_images(path) if path.is_dir() else [path]
+        if not pictures:
+            raise UsageError(f"{path} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        for picture in pictures:
+            found.setdefault(picture.resolve(), picture)
+    return list(found.values())
+
+
+def exif_orientation(path: Path) -> int:
+    """The EXIF orientation, 1 to 8, from the header alone. A picture past MAX_PIXELS is refused here."""
+    too_large = TrusscanError(f"{path} has more than {MAX_PIXELS // 1_000_000} megapixels; cut it into parts")
+    try:
+        with Image.open(path) as header:
+            if header.width * header.height > MAX_PIXELS:
+                raise too_large
+            # The base class's getexif: a PNG's own would decode the whole picture to look behind it.
+            orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "it is not a picture, or it is damaged"
+        raise TrusscanError(f"{path} cannot be read: {cause}") from error
+    return orientation if orientation in range(1, 9) else 1
+
+
+def turn_upright(pixels: NDArray, orientation: int) -> NDArray:
+    """Applies an EXIF orientation."""
+    if orientation >= 5:
+        pixels = cv2.transpose(pixels)
+    flip = (None, 1, -1, 0)[(orientation - 1) % 4]
+    return pixels if flip is None else cv2.flip(pixels, flip)
+
+
+def decode(path: Path, flags: int) -> NDArray:
+    """The pixels as they are stored. Decoding from memory makes a cut-off JPEG an error, not a half-grey picture."""
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+    if pixels is None:
+        raise TrusscanError(f"{path} cannot be read: it is cut off or damaged")
+    return pixels
+
+
+def read_oriented(path: Path) -> tuple[NDArray[np.uint8], int]:
+    """The upright BGR picture, and the EXIF orientation that made it so."""
+    orientation = exif_orientation(path)
+    if path.suffix.lower() in (".tif", ".tiff"):  # OpenCV turns these itself, whatever it is told
+        return decode(path, cv2.IMREAD_COLOR), orientation
+    return turn_upright(decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), orientation), orientation
+
+
+def read_image(path: Path) -> NDArray[np.uint8]:
+    """The upright picture as 8-bit BGR, or a TrusscanError that names the file and the cause."""
+    return read_oriented(path)[0]
