@@ -1,0 +1,82 @@
+"""Writes a trained generator as the ONNX graphs that the runners load."""
+
+import copy
+import json
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import helper
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edge.inference import contract
+from edge.training import quantise
+from edge.training.networks.compact import Compact
+
+OPSET, IR_VERSION = 18, 9  # what TensorRT 10.3 parses
+
+
+def float_graph(
+    network: nn.Module, inputs: Mapping[str, Tensor], output: str, free_axes: Sequence[int] = ()
+) -> onnx.ModelProto:
+    """`network` with its batch normalisation folded away, and nothing of the machine that made it."""
+    axes = dict.fromkeys(free_axes, torch.export.Dim.DYNAMIC)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        program = torch.onnx.export(
+            copy.deepcopy(network).cpu().to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=[output],
+            dynamic_shapes=[axes] * len(inputs),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model_proto.graph
+
+    def described(value: onnx.ValueInfoProto) -> onnx.ValueInfoProto:
+        dims = value.type.tensor_type.shape.dim
+        shape = [f"{value.name}_{'nchw'[axis]}" if axis in axes else dim.dim_value for axis, dim in enumerate(dims)]
+        shape[0] = "batch" if 0 in axes else shape[0]
+        return helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, shape)
+
+    for item in (*graph.node, *graph.initializer):
+        del item.metadata_props[:]  # stack traces, with paths
+    ends = [[described(value) for value in side] for side in (graph.input, graph.output)]
+    bare = helper.make_graph(graph.node, output, ends[0], ends[1], graph.initializer)
+    return helper.make_model(bare, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+
+
+def export(generator: Compact, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) -> None:
+    """Writes the INT8 graphs and their ranges to `out`, and the float graphs to `out/float`."""
+    generator = copy.deepcopy(generator).cpu().eval()
+    tiles = (torch.from_numpy(np.stack(tiles_bgr)).permute(0, 3, 1, 2) - 128.0) * quantise.BYTE_SCALE
+    halves = functional.avg_pool2d(tiles, contract.CONTEXT_SHRINK)
+    with torch.no_grad():
+        contexts = generator.context(halves)
+    graphs = {
+        "context": float_graph(generator.context, {"image": halves[:1]}, "context", (2, 3)),
+        "detail": float_graph(generator.detail, {"tile": tiles[:2], "context": contexts[:2]}, "maps", (0, 2, 3)),
+    }
+    feeds = {
+        "context": [{"image": half[None].numpy()} for half in halves],
+        "detail": [{"tile": t[None].numpy(), "context": c[None].numpy()} for t, c in zip(tiles, contexts, strict=True)],
+    }
+    scales = {name: quantise.calibrate(graph, feeds[name]) for name, graph in graphs.items()}
+    scales["context"]["image"] = quantise.BYTE_SCALE
+    scales["detail"] |= {"tile": quantise.BYTE_SCALE, "maps": quantise.BYTE_SCALE}
+    scales["detail"]["context"] = scales["context"]["context"]
+    (out / "float").mkdir(parents=True, exist_ok=True)
+    for name, graph in graphs.items():
+        onnx.save(graph, out / "float" / f"{name}.onnx")
+        onnx.save(quantise.with_qdq(graph, scales[name]), out / f"{name}.onnx")
+    (out / "ranges.json").write_text(json.dumps(scales, indent=1) + "\n")
