@@ -35,12 +35,13 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
-def exif_orientation(path: Path) -> int:
-    """The EXIF orientation, 1 to 8, from the header alone. A picture past MAX_PIXELS is refused here."""
+def read_header(path: Path) -> tuple[tuple[int, int], int]:
+    """The upright width and height, and the EXIF orientation (1 to 8). A picture past MAX_PIXELS is refused here."""
     too_large = TrusscanError(f"{path} has more than {MAX_PIXELS // 1_000_000} megapixels; cut it into parts")
     try:
         with Image.open(path) as header:
-            if header.width * header.height > MAX_PIXELS:
+            width, height = header.size
+            if width * height > MAX_PIXELS:
                 raise too_large
             # The base class's getexif: a PNG's own would decode the whole picture to look behind it.
             orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
@@ -49,7 +50,9 @@ def exif_orientation(path: Path) -> int:
     except (OSError, SyntaxError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it is not a picture, or it is damaged"
         raise TrusscanError(f"{path} cannot be read: {cause}") from error
-    return orientation if orientation in range(1, 9) else 1
+    orientation = orientation if orientation in range(1, 9) else 1
+    turned = orientation >= 5 and header.format != "TIFF"  # Pillow gives a TIFF's size upright
+    return (height, width) if turned else (width, height), orientation
 
 
 def turn_upright(pixels: NDArray, orientation: int) -> NDArray:
@@ -70,7 +73,7 @@ def decode(path: Path, flags: int) -> NDArray:
 
 def read_oriented(path: Path) -> tuple[NDArray[np.uint8], int]:
     """The upright BGR picture, and the EXIF orientation that made it so."""
-    orientation = exif_orientation(path)
+    orientation = read_header(path)[1]
     if path.suffix.lower() in (".tif", ".tiff"):  # OpenCV turns these itself, whatever it is told
         return decode(path, cv2.IMREAD_COLOR), orientation
     return turn_upright(decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), orientation), orientation

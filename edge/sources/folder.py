@@ -1,0 +1,121 @@
+"""Plays a recording folder, or a plain folder of pictures."""
+
+from collections import Counter
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import TrusscanError, UsageError
+from edge.sources.ahead import map_ahead
+from edge.sources.frame import Frame
+from edge.sources.images import decode, list_images, read_header, read_oriented, turn_upright
+from edge.sources.sidecars import CameraFile, Reading, frame_key, read_camera, read_odometry
+
+SIZE_SAMPLES = 9  # enough headers to outvote a stray picture
+NO_READING = Reading("", None, None)
+WIDENED_BYTE = 257  # an 8-bit picture saved as 16-bit holds only multiples of this (or of 256)
+
+
+class RecordingFolder:
+    """Pairs each colour picture with its depth and odometry. `report` is told of each thing that is skipped."""
+
+    def __init__(self, path: Path, rgb_only: bool, report: Callable[[str], None]) -> None:
+        entries = {entry.name.casefold(): entry for entry in path.iterdir()}
+        colour = next((entries[name] for name in ("color", "colour", "rgb") if name in entries), path)
+        self.pictures = list_images(colour) if colour.is_dir() else []
+        if not self.pictures:
+            raise UsageError(f"{colour} holds no pictures; a recording folder keeps them in color/")
+        self._report = report
+        self._camera = read_camera(entries["camera.json"]) if "camera.json" in entries else CameraFile()
+        self.odometry = read_odometry(entries["odometry.csv"]) if "odometry.csv" in entries else {}
+        depth = entries.get("depth")
+        depths = list_images(depth) if depth and depth.is_dir() and not rgb_only else []
+        # Where a preview lies beside the real depth under the same name, the PNG comes last and wins.
+        self._depths = {frame_key(p.name): p for p in sorted(depths, key=lambda p: p.suffix.lower() == ".png")}
+        self._size_wh = self._usual_size()
+        self._report_missing(path)
+
+    def _usual_size(self) -> tuple[int, int] | None:
+        sizes: Counter[tuple[int, int]] = Counter()
+        for picture in self.pictures[:: max(1, len(self.pictures) // SIZE_SAMPLES)]:
+            with suppress(TrusscanError):  # it is named when its turn comes
+                sizes[read_header(picture)[0]] += 1
+        return sizes.most_common(1)[0][0] if sizes else None
+
+    def _report_missing(self, path: Path) -> None:
+        keys = {frame_key(picture.name) for picture in self.pictures}
+        if self.odometry and keys.isdisjoint(self.odometry):
+            raise UsageError(
+                f"{path}: no frame in odometry.csv is named like a picture "
+                f"(it has {next(iter(self.odometry.values())).name!r}, the first picture is {self.pictures[0].name})"
+            )
+        listed = {key: reading.name for key, reading in self.odometry.items() if reading.position_m is not None}
+        for key, name in ({key: depth.stem for key, depth in self._depths.items()} | listed).items():
+            if key not in keys and (key in listed or not listed) and any(map(str.isdigit, key)):
+                self._report(f"frame {name} is missing: it has no colour picture")
+
+    def first_time_s(self) -> float | None:
+        """The first picture's time in odometry.csv."""
+        return self.odometry.get(frame_key(self.pictures[0].name), NO_READING).time_s
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """Decodes ahead on a thread."""
+        with closing(map_ahead(self._load, self.pictures)) as loaded:
+            for frame, problem in loaded:
+                if problem:
+                    self._report(problem)
+                if frame:
+                    yield frame
+
+    def _load(self, picture: Path) -> tuple[Frame | None, str]:
+        try:
+            bgr, orientation = read_oriented(picture)
+        except TrusscanError as error:
+            return None, f"{error}; the frame is skipped"
+        size_wh = bgr.shape[1], bgr.shape[0]
+        self._size_wh = self._size_wh or size_wh
+        if size_wh != self._size_wh:
+            return None, "{} is {}x{}, but the other frames are {}x{}; it is skipped".format(
+                picture, *size_wh, *self._size_wh
+            )
+        key, depth, problem = frame_key(picture.name), None, ""
+        try:
+            if key in self._depths:
+                depth = read_depth(self._depths[key], bgr.shape[:2], orientation)
+            elif self._depths:
+                problem = f"frame {picture.stem} has no depth picture; its colour is used alone"
+        except TrusscanError as error:
+            problem = f"{error}; the frame's colour is used alone"
+        reading = self.odometry.get(key, NO_READING)
+        intrinsics = self._camera.intrinsics(size_wh, orientation)
+        frame = Frame(
+            picture.stem, bgr, reading.time_s, depth, self._camera.depth_scale, intrinsics, reading.position_m
+        )
+        return frame, problem
+
+
+def read_depth(path: Path, colour_hw: tuple[int, ...], colour_orientation: int = 1) -> NDArray[np.uint16]:
+    """A sensor's depth picture, upright like its colour picture. Anything that is not true depth is an error."""
+    orientation = read_header(path)[1]
+    depth = decode(path, cv2.IMREAD_UNCHANGED)
+    if depth.ndim != 2:
+        raise TrusscanError(f"{path} is a coloured picture, not 16-bit depth")
+    if depth.dtype != np.uint16:
+        raise TrusscanError(f"{path} holds {depth.dtype.itemsize * 8}-bit values, not 16-bit depth")
+    sample = depth[::16, ::16]
+    if sample.any() and not ((sample % WIDENED_BYTE).any() and (sample % 256).any()):
+        raise TrusscanError(f"{path} is an 8-bit picture saved as 16-bit, not depth")
+    already_upright = colour_orientation >= 5 and depth.shape == colour_hw and colour_hw[0] != colour_hw[1]
+    if orientation == 1 and not already_upright:
+        orientation = colour_orientation
+    depth = turn_upright(depth, orientation)
+    if depth.shape != colour_hw:
+        raise TrusscanError(
+            f"{path} is {depth.shape[1]}x{depth.shape[0]}, so it is not aligned to its "
+            f"{colour_hw[1]}x{colour_hw[0]} colour picture"
+        )
+    return depth
