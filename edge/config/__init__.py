@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from edge.config.runtime import RuntimeSettings
+from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
 from edge.errors import UsageError
 
 if sys.version_info >= (3, 11):
@@ -23,6 +24,11 @@ CONFIG_VARIABLE = "TRUSSCAN_CONFIG"  # names the file itself, so it is no settin
 
 class Config(RuntimeSettings):
     """Every setting; one field for each table."""
+
+    mqtt: MqttSettings = MqttSettings()
+    camera: CameraSettings = CameraSettings()
+    service: ServiceSettings = ServiceSettings()
+    target: TargetSettings = TargetSettings()
 
 
 def load_config(path: Path | None = None, options: Mapping[str, Any] | None = None) -> Config:
