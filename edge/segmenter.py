@@ -1,15 +1,23 @@
 """From a frame to its mask, depth and heads: the one path that every command takes."""
 
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.backends import open_backend
 from edge.config import Config
-from edge.imaging.page import Page
+from edge.errors import TrusscanError
+from edge.imaging.canvas import Canvas
+from edge.inference.cpu_runner import Lap, no_lap
+from edge.inference.model import load_model
+from edge.measure import heads
 from edge.measure.heads import Head
 from edge.sources.frame import Frame
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,23 +30,37 @@ class Segmentation:
 class Segmenter:
     """Chooses the back end once. Any thread may call it; `on_progress` hears from an engine build every few seconds."""
 
-    backend: str
-    model_name: str
-
     def __init__(self, config: Config, on_progress: Callable[[str], None] | None = None) -> None:
-        raise NotImplementedError
+        model = load_model(config.model)
+        self.processor = open_backend(config, model, on_progress)
+        self.backend, self.model_name = self.processor.name, model.name
+        self._fuse_depth = config.mask.fuse_depth
+        log.info("Back end: %s (%s). Model: %s.", self.backend, self.processor.hardware, self.model_name)
 
-    def segment(self, frame: Frame) -> Segmentation:
-        raise NotImplementedError
+    def segment(self, frame: Frame, lap: Lap = no_lap) -> Segmentation:
+        _check_pixels(frame)
+        maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap)
+        found = heads.find_heads(maps.organs, frame.bgr) if hasattr(heads, "find_heads") else []
+        lap("heads")
+        return Segmentation(mask, maps.depth, found)
 
-    def new_page(self, width: int, height: int, shrink: int = 1) -> Page:
-        raise NotImplementedError
+    def new_canvas(self, height: int, width: int) -> Canvas:
+        return self.processor.new_canvas(height, width)
 
     def close(self) -> None:
-        raise NotImplementedError
+        self.processor.close()
 
     def __enter__(self) -> "Segmenter":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _check_pixels(frame: Frame) -> None:
+    """The kernels take these shapes on trust."""
+    bgr, depth = frame.bgr, frame.depth
+    if bgr.dtype != np.uint8 or bgr.shape[2:] != (3,) or not bgr.size:
+        raise TrusscanError(f"{frame.name}: colour must be 8-bit BGR, but is {bgr.dtype} {bgr.shape}")
+    if depth is not None and (depth.dtype != np.uint16 or depth.shape != bgr.shape[:2]):
+        raise TrusscanError(f"{frame.name}: depth must be uint16 {bgr.shape[:2]}, but is {depth.dtype} {depth.shape}")

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import UsageError
+from edge.inference.contract import DEPTH_CHANNELS, ORGAN_CHANNELS
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries both folders inside the package; a checkout has them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parent
 SHIPPED_MODEL = _ROOT / "models"
 CALIBRATION_TILES = _ROOT / "calibration"
-BRANCHES = ("context", "detail")
+
+INPUTS = {"context": ("image",), "detail": ("tile", "context")}  # of each branch
+OUTPUTS = {"context": "context", "detail": "maps"}
+MAP_CHANNELS = DEPTH_CHANNELS + ORGAN_CHANNELS
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Model:
 
 def load_model(folder: Path | None = None) -> Model:
     folder = (folder or SHIPPED_MODEL).resolve()
-    files = {branch: folder / f"{branch}.onnx" for branch in BRANCHES}
+    files = {branch: folder / f"{branch}.onnx" for branch in INPUTS}
     if missing := [file.name for file in files.values() if not file.is_file()]:
         raise UsageError(f"The setting model must name a folder with {' and '.join(missing)}, but {folder} has none.")
     graphs = {branch: file.read_bytes() for branch, file in files.items()}

@@ -1,0 +1,112 @@
+"""The two back ends behind one interface, and the choice between them."""
+
+import logging
+import platform
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.config import Config
+from edge.errors import UsageError
+from edge.imaging.canvas import Canvas
+from edge.imaging.cpu_canvas import CpuCanvas
+from edge.imaging.cpu_mask import CpuMask
+from edge.imaging.cut import make_mask
+from edge.imaging.gpu_canvas import GpuCanvas
+from edge.imaging.gpu_mask import GpuMask
+from edge.imaging.resident import ResidentFrames
+from edge.inference.contract import Maps
+from edge.inference.cpu_runner import CpuRunner, Lap, core_count
+from edge.inference.device import Device, NoGpuError
+from edge.inference.engine_cache import EngineCache, cache_folder, import_tensorrt
+from edge.inference.gpu_runner import GpuRunner
+from edge.inference.model import Model
+from edge.sources.frame import Frame
+
+log = logging.getLogger(__name__)
+
+
+class Backend(Protocol):
+    name: str
+    hardware: str
+
+    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
+        """The generator's maps and the mask. The frame's sensor depth, if it has any, is fused in."""
+
+    def new_canvas(self, height: int, width: int) -> Canvas: ...
+
+    def close(self) -> None: ...
+
+
+class CpuBackend:
+    name = "cpu"
+
+    def __init__(self, config: Config, model: Model) -> None:
+        self.hardware = f"{core_count()} {platform.machine()} cores"
+        self._settings = config.mask
+        self._runner = CpuRunner(model, config.threads)
+
+    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
+        maps = self._runner.infer(frame.bgr, lap)
+        steps = CpuMask(maps.depth, frame.bgr.shape[:2], frame.depth)
+        mask = make_mask(steps, self._settings, None if frame.depth is None else frame.depth_scale_m)
+        lap("morphology")
+        return maps, mask
+
+    def new_canvas(self, height: int, width: int) -> Canvas:
+        return CpuCanvas(height, width)
+
+    def close(self) -> None:
+        """There is nothing but memory to give back."""
+
+
+class GpuBackend:
+    name = "tensorrt"
+
+    def __init__(self, config: Config, device: Device, runner: GpuRunner) -> None:
+        self.hardware, self.device, self.runner = device.name, device, runner
+        self._settings = config.mask
+        self._frames = ResidentFrames(device)
+
+    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
+        return self.device.call(self._process, frame, lap)
+
+    def _process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
+        slot = self._frames.admit(frame.bgr)
+        sensor = 0 if frame.depth is None else self.device.upload("sensor", frame.depth)
+        lap("upload")
+        self.runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
+        steps = GpuMask(self.device, slot, sensor, lap)
+        mask = make_mask(steps, self._settings, None if frame.depth is None else frame.depth_scale_m)
+        maps = self.runner.fetch(slot.hw, slot.depth)
+        self._frames.remember(slot, mask)
+        lap("download")
+        return maps, mask
+
+    def new_canvas(self, height: int, width: int) -> Canvas:
+        return GpuCanvas(self.device, self._frames, height, width)
+
+    def close(self) -> None:
+        self.device.close(self.runner.close)
+
+
+def open_backend(config: Config, model: Model, on_progress: Callable[[str], None] | None = None) -> Backend:
+    """Only a missing GPU or library leads `auto` to the CPU. An engine that fails to build or verify is an error."""
+    if config.backend == "cpu":
+        return CpuBackend(config, model)
+    try:
+        tensorrt, device = import_tensorrt(), Device(cache_folder(config.engine_cache))
+    except NoGpuError as error:
+        if config.backend == "tensorrt":
+            raise UsageError(f"The tensorrt back end cannot run here: {error}") from None
+        # A Jetson that runs on its CPU is a broken installation; anywhere else that is only to be expected.
+        log.log(logging.WARNING if "tegra" in platform.release() else logging.DEBUG, "No TensorRT: %s", error)
+        return CpuBackend(config, model)
+    try:
+        runner = device.call(GpuRunner, device, EngineCache(tensorrt, device, model, on_progress))
+    except BaseException:
+        device.close()
+        raise
+    return GpuBackend(config, device, runner)

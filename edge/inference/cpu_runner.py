@@ -1,0 +1,125 @@
+"""Runs the generator on ONNX Runtime. Its padding, shrinking and pasting are the OpenCV twins of tiles.cu."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+
+from edge.errors import UsageError
+from edge.inference import contract
+from edge.inference.contract import Maps
+from edge.inference.integer_form import SIGNED_ZERO, integer_form
+from edge.inference.model import INPUTS, MAP_CHANNELS, Model
+from edge.inference.tiles import Tile, canvas_hw, plan_tiles, steps
+
+MAX_THREADS = 8  # the layers are too small to share out any further
+
+Lap = Callable[[str], None]  # is told each stage's name as the stage ends
+
+
+def no_lap(stage: str) -> None:
+    """For when nobody is timing."""
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def open_session(graph: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or min(core_count(), MAX_THREADS)
+    options.log_severity_level = 3
+    # A thread that spins while it waits takes a core from decoding and measuring.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Without VNNI, the quick 8-bit product saturates; this asks for the exact one on such processors alone.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def to_floats(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """[n, h, w, c] bytes as the [n, c, h, w] floats that the stored graphs take."""
+    return (pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") - SIGNED_ZERO) / np.float32(SIGNED_ZERO)
+
+
+def to_bytes(values: NDArray[np.float32]) -> NDArray[np.uint8]:
+    return (np.rint(values * SIGNED_ZERO) + SIGNED_ZERO).clip(0, 255).transpose(0, 2, 3, 1).astype(np.uint8, order="C")
+
+
+class Branch:
+    """One graph as a function of [h, w, c] bytes. A quantised one runs in integer kernels."""
+
+    def __init__(self, model: Model, name: str, threads: int | None) -> None:
+        try:
+            graph = onnx.load_from_string(model.graphs[name])
+        except DecodeError:
+            graph = onnx.ModelProto()
+        self._inputs = INPUTS[name]
+        if {value.name for value in graph.graph.input} != set(self._inputs):
+            raise UsageError(f"{model.folder / name}.onnx is damaged, or is not the {name} graph of a generator.")
+        self._integer = any(node.op_type == "QuantizeLinear" for node in graph.graph.node)
+        self._session = open_session((integer_form(graph) if self._integer else graph).SerializeToString(), threads)
+
+    def __call__(self, *inputs: NDArray[Any]) -> NDArray[np.uint8]:
+        convert: Callable[..., NDArray[Any]] = np.ascontiguousarray if self._integer else to_floats
+        feed = {name: convert(pixels[None]) for name, pixels in zip(self._inputs, inputs, strict=True)}
+        (output,) = self._session.run(None, feed)
+        return (output if self._integer else to_bytes(output))[0]
+
+
+class CpuRunner:
+    """Holds no state between calls, so several threads may use it at once."""
+
+    def __init__(self, model: Model, threads: int | None = None) -> None:
+        self.context, self.detail = Branch(model, "context", threads), Branch(model, "detail", threads)
+
+    def infer(self, bgr: NDArray[np.uint8], lap: Lap = no_lap, tiles: Sequence[Tile] | None = None) -> Maps:
+        height, width = bgr.shape[:2]
+        canvas = pad_to_canvas(bgr)
+        small = shrink_canvas(canvas)
+        lap("preprocess")
+        context = self.context(small)
+        cells = np.empty((*(side // contract.MAP_STRIDE for side in canvas.shape[:2]), MAP_CHANNELS), np.uint8)
+        for tile in tiles or plan_tiles(height, width, clip=True):
+            paste_core(cells, self.detail(crop(canvas, tile), crop(context, tile, contract.CONTEXT_STRIDE)), tile)
+        maps = split_maps(cells, height, width)
+        lap("inference")
+        return maps
+
+
+def pad_to_canvas(bgr: NDArray[np.uint8]) -> NDArray[Any]:
+    height, width = bgr.shape[:2]
+    rows, columns = canvas_hw(height, width)
+    return cv2.copyMakeBorder(bgr, 0, rows - height, 0, columns - width, cv2.BORDER_REPLICATE)
+
+
+def shrink_canvas(canvas: NDArray[np.uint8]) -> NDArray[Any]:
+    scale = 1 / contract.CONTEXT_SHRINK
+    return cv2.resize(canvas, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def crop(pixels: NDArray[np.uint8], tile: Tile, stride: int = 1) -> NDArray[np.uint8]:
+    x, y, width, height = (value // stride for value in tile[:4])
+    return pixels[y : y + height, x : x + width]
+
+
+def paste_core(cells: NDArray[np.uint8], maps: NDArray[np.uint8], tile: Tile) -> None:
+    x, y, _, _, left, top, right, bottom = (value // contract.MAP_STRIDE for value in tile)
+    cells[top:bottom, left:right] = maps[top - y : bottom - y, left - x : right - x]
+
+
+def split_maps(cells: NDArray[np.uint8], height: int, width: int) -> Maps:
+    """Unfolds each cell's four depths, and parts them from the organs."""
+    rows, columns = steps(height, contract.MAP_STRIDE), steps(width, contract.MAP_STRIDE)
+    # As one record a cell, NumPy copies whole fields and not single bytes.
+    fields = np.dtype([("upper", "u2"), ("lower", "u2"), ("organs", f"V{contract.ORGAN_CHANNELS}")])
+    records = cells[:rows, :columns].view(fields)[..., 0]
+    depth = np.stack([records["upper"], records["lower"]], axis=1).view(np.uint8).reshape(2 * rows, 2 * columns)
+    depth = depth[: steps(height, contract.DEPTH_STRIDE), : steps(width, contract.DEPTH_STRIDE)]
+    return Maps(np.ascontiguousarray(depth), records["organs"].copy().view(np.uint8).reshape(rows, columns, -1))
