@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from edge.config.runtime import RuntimeSettings
+from edge.config.scan import MeasureSettings, MountSettings
 from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
 from edge.errors import UsageError
 
@@ -25,6 +26,8 @@ CONFIG_VARIABLE = "TRUSSCAN_CONFIG"  # names the file itself, so it is no settin
 class Config(RuntimeSettings):
     """Every setting; one field for each table."""
 
+    mount: MountSettings = MountSettings()
+    measure: MeasureSettings = MeasureSettings()
     mqtt: MqttSettings = MqttSettings()
     camera: CameraSettings = CameraSettings()
     service: ServiceSettings = ServiceSettings()
