@@ -18,11 +18,12 @@ from edge.imaging.gpu_canvas import GpuCanvas
 from edge.imaging.gpu_mask import GpuMask
 from edge.imaging.resident import ResidentFrames
 from edge.inference.contract import Maps
-from edge.inference.cpu_runner import CpuRunner, Lap, core_count
+from edge.inference.cpu_runner import CpuRunner, Lap
 from edge.inference.device import Device, NoGpuError
 from edge.inference.engine_cache import EngineCache, cache_folder, import_tensorrt
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import Model
+from edge.inference.session import core_count
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -65,8 +66,9 @@ class CpuBackend:
 class GpuBackend:
     name = "tensorrt"
 
-    def __init__(self, config: Config, device: Device, runner: GpuRunner) -> None:
-        self.hardware, self.device, self.runner = device.name, device, runner
+    def __init__(self, config: Config, device: Device, cache: EngineCache) -> None:
+        self.hardware, self.device, self.checked_engines = device.name, device, cache.checked
+        self._runner = GpuRunner(device, cache.open, channels=cache.examples["context"][1].shape[-1])
         self._settings = config.mask
         self._frames = ResidentFrames(device)
 
@@ -77,10 +79,10 @@ class GpuBackend:
         slot = self._frames.admit(frame.bgr)
         sensor = 0 if frame.depth is None else self.device.upload("sensor", frame.depth)
         lap("upload")
-        self.runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
+        self._runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
         steps = GpuMask(self.device, slot, sensor, lap)
         mask = make_mask(steps, self._settings, None if frame.depth is None else frame.depth_scale_m)
-        maps = self.runner.fetch(slot.hw, slot.depth)
+        maps = self._runner.fetch(slot.hw, slot.depth)
         self._frames.remember(slot, mask)
         lap("download")
         return maps, mask
@@ -89,7 +91,7 @@ class GpuBackend:
         return GpuCanvas(self.device, self._frames, height, width)
 
     def close(self) -> None:
-        self.device.close(self.runner.close)
+        self.device.close(self._runner.close)
 
 
 def open_backend(config: Config, model: Model, on_progress: Callable[[str], None] | None = None) -> Backend:
@@ -105,8 +107,7 @@ def open_backend(config: Config, model: Model, on_progress: Callable[[str], None
         log.log(logging.WARNING if "tegra" in platform.release() else logging.DEBUG, "No TensorRT: %s", error)
         return CpuBackend(config, model)
     try:
-        runner = device.call(GpuRunner, device, EngineCache(tensorrt, device, model, on_progress))
+        return device.call(lambda: GpuBackend(config, device, EngineCache(tensorrt, device, model, on_progress)))
     except BaseException:
         device.close()
         raise
-    return GpuBackend(config, device, runner)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from edge.cli import engines, segment
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -68,3 +69,5 @@ def main(args: list[str] | None = None) -> None:
 
 
 # The commands, in the order of the help.
+app.command()(segment.segment)
+app.command()(engines.build_engines)

@@ -1,13 +1,11 @@
 """Runs the generator on ONNX Runtime. Its padding, shrinking and pasting are the OpenCV twins of tiles.cu."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 import onnx
-import onnxruntime
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
@@ -16,31 +14,14 @@ from edge.inference import contract
 from edge.inference.contract import Maps
 from edge.inference.integer_form import SIGNED_ZERO, integer_form
 from edge.inference.model import INPUTS, MAP_CHANNELS, Model
+from edge.inference.session import open_session
 from edge.inference.tiles import Tile, canvas_hw, plan_tiles, steps
-
-MAX_THREADS = 8  # the layers are too small to share out any further
 
 Lap = Callable[[str], None]  # is told each stage's name as the stage ends
 
 
 def no_lap(stage: str) -> None:
     """For when nobody is timing."""
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def open_session(graph: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or min(core_count(), MAX_THREADS)
-    options.log_severity_level = 3
-    # A thread that spins while it waits takes a core from decoding and measuring.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without VNNI, the quick 8-bit product saturates; this asks for the exact one on such processors alone.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def to_floats(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:

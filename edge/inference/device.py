@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +23,13 @@ Result = TypeVar("Result")
 
 class NoGpuError(TrusscanError):
     """The GPU, its driver or a library for it is missing."""
+
+
+def find_nvcc() -> str:
+    nvcc = shutil.which("nvcc", path=os.pathsep.join([*os.get_exec_path(), JETPACK_CUDA_BIN]))
+    if nvcc is None:
+        raise TrusscanError(f"nvcc is not on the PATH or in {JETPACK_CUDA_BIN}. Install the CUDA toolkit.")
+    return nvcc
 
 
 class Device:
@@ -45,6 +53,7 @@ class Device:
         self.stream: Any = None
         self._closed = False
         self._owner = ThreadPoolExecutor(1, "gpu")
+        self._owner_id = self._owner.submit(threading.get_ident).result()
         self._context = self._owner.submit(gpu.retain_primary_context).result()  # the one that TensorRT uses
         try:
             self.call(self._load_kernels)
@@ -54,6 +63,8 @@ class Device:
 
     def call(self, work: Callable[..., Result], *args: Any) -> Result:
         """Runs `work` on the thread that owns the GPU."""
+        if threading.get_ident() == self._owner_id:
+            return work(*args)
         return self._owner.submit(self._in_context, work, *args).result()
 
     def _in_context(self, work: Callable[..., Result], *args: Any) -> Result:
@@ -68,10 +79,7 @@ class Device:
     def _load_kernels(self) -> None:
         import pycuda.compiler
 
-        nvcc = shutil.which("nvcc", path=os.pathsep.join([*os.get_exec_path(), JETPACK_CUDA_BIN]))
-        if nvcc is None:
-            raise TrusscanError(f"nvcc is not on the PATH or in {JETPACK_CUDA_BIN}. Install the CUDA toolkit.")
-        source = kernel_source()
+        nvcc, source = find_nvcc(), kernel_source()
         self.cache.mkdir(parents=True, exist_ok=True)
 
         def load() -> Any:
@@ -95,6 +103,10 @@ class Device:
             self._free(name)
             self._buffers[name] = self.driver.mem_alloc(max(size, 1)), size
         return int(self._buffers[name][0])
+
+    @property
+    def reserved_bytes(self) -> int:
+        return sum(size for _, size in self._buffers.values())
 
     def zeros(self, name: str, size: int) -> int:
         address = self.reserve(name, size)

@@ -49,7 +49,6 @@ class Engine:
         self._result: tuple[int, Shape] = 0, ()
 
     def enqueue(self, inputs: Mapping[str, tuple[int, Shape]]) -> tuple[int, Shape]:
-        """Takes each input's address and shape, and gives the output's."""
         if inputs != self._bound:
             self._bound = {}
             for name, (address, shape) in inputs.items():

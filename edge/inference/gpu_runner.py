@@ -1,6 +1,8 @@
 """Runs the generator on TensorRT, from a frame on the GPU to maps on the GPU."""
 
 import math
+from collections.abc import Callable, Mapping
+from typing import Protocol
 
 import numpy as np
 
@@ -17,13 +19,17 @@ from edge.inference.cpu_runner import Lap
 from edge.inference.device import Device
 from edge.inference.engine import FLOAT_BYTES
 from edge.inference.engine_build import Profile, Shape
-from edge.inference.engine_cache import EngineCache
 from edge.inference.tiles import Tile, canvas_hw, plan_tiles, steps
 
 USUAL_HW = 720, 1280  # the size that the engines are tuned for
 MAX_BATCH = 12  # the tiles of a 1920x1080 frame; a panorama takes several calls
 CAMERA_SIDE_PX = 2048  # one context engine takes every canvas up to this square; a larger picture gets its own
 TILE_BYTES = len(Tile._fields) * np.dtype(np.int32).itemsize
+
+
+class Network(Protocol):
+    def enqueue(self, inputs: Mapping[str, tuple[int, Shape]]) -> tuple[int, Shape]:
+        """Takes each input's address and shape, and gives the output's."""
 
 
 def size_class(hw: tuple[int, int]) -> tuple[int, int]:
@@ -57,11 +63,12 @@ def _detail_shapes(count: int, channels: int) -> dict[str, Shape]:
 class GpuRunner:
     """Every method runs inside `Device.call`."""
 
-    def __init__(self, device: Device, cache: EngineCache) -> None:
-        self._device, self.cache = device, cache
+    def __init__(self, device: Device, open_engine: Callable[[str, Profile], Network], channels: int) -> None:
+        """`channels` are the context's."""
+        self._device, self._open_engine = device, open_engine
         self._size_class = size_class(USUAL_HW)
-        self._context = cache.open("context", context_profile(self._size_class))
-        self._detail = cache.open("detail", detail_profile(cache.examples["context"][1].shape[-1]))
+        self._context = open_engine("context", context_profile(self._size_class))
+        self._detail = open_engine("detail", detail_profile(channels))
         self._tiles_hw, self._tiles, self._organs = (0, 0), 0, 0
 
     def enqueue(self, bgr: int, hw: tuple[int, int], depth: int, lap: Lap) -> None:
@@ -93,7 +100,7 @@ class GpuRunner:
     def _prepare(self, hw: tuple[int, int], tiles: tuple[Tile, ...]) -> None:
         self._tiles_hw = 0, 0
         if size_class(hw) != self._size_class:
-            self._context = self.cache.open("context", context_profile(size_class(hw)))
+            self._context = self._open_engine("context", context_profile(size_class(hw)))
             self._size_class = size_class(hw)
         self._tiles = self._device.upload("tile table", np.array(tiles, np.int32))
         cells = steps(hw[0], MAP_STRIDE) * steps(hw[1], MAP_STRIDE)
@@ -109,4 +116,4 @@ class GpuRunner:
     def close(self) -> None:
         """TensorRT's objects must go before the context does, and the engines before their runtime."""
         del self._context, self._detail
-        del self.cache
+        del self._open_engine

@@ -1,0 +1,1 @@
+"""`python -m edge.bench`: the latency of each stage and of the whole, beside the baselines."""
