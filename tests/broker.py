@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -24,6 +25,12 @@ def until(condition, timeout_s=PATIENCE_S):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
     return value
+
+
+def needs(program):
+    """A system program's path; without it the test is skipped."""
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
+    return path or pytest.skip(f"{program} is not installed")
 
 
 def free_port():
@@ -48,9 +55,7 @@ class Mosquitto:
         self._file.write_text("\n".join([*head, *listener, *lines, ""]))
 
     def start(self):
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
-        assert program, "these tests need Mosquitto"
-        self.process = subprocess.Popen([program, "-c", self._file])
+        self.process = subprocess.Popen([needs("mosquitto"), "-c", self._file])
         until(lambda: listens(self.port) or self.process.poll() is not None)
         assert self.process.poll() is None, "Mosquitto did not start"
         return self

@@ -1,5 +1,7 @@
 """From the RealSense SDK's frames to ours, for the camera and for its recordings."""
 
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -19,6 +21,7 @@ TO_BGR = {
     "yuyv": cv2.COLOR_YUV2BGR_YUYV,
     "uyvy": cv2.COLOR_YUV2BGR_UYVY,
 }
+HELD_FRAMES = 4  # of each stream, while its partner is awaited
 
 
 def sdk() -> Any:
@@ -41,6 +44,14 @@ def streams(device: Any, kind: str) -> list[tuple[Any, Any]]:
         for profile in sensor.get_stream_profiles()
         if profile.stream_type().name == kind and profile.format().name in formats
     ]
+
+
+def by_sensor(chosen: list[tuple[Any, Any]]) -> list[tuple[Any, list[Any]]]:
+    """Each sensor once, with its profiles: a D405 has one sensor for colour and depth."""
+    sensors: dict[str, tuple[Any, list[Any]]] = {}
+    for sensor, profile in chosen:
+        sensors.setdefault(sensor.get_info(sdk().camera_info.name), (sensor, []))[1].append(profile)
+    return list(sensors.values())
 
 
 def depth_scale_m(sensor: Any) -> float:
@@ -81,3 +92,30 @@ class Rig:
 
 def _pixels(frame: Any) -> NDArray:
     return np.asanyarray(frame.get_data())
+
+
+def paired(frames: Iterator[Any], profiles: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Every colour frame, with the depth frame nearest in time or None. The SDK's syncer would drop some."""
+    period_ms = 1000 / max(1, min(profile.fps() for profile in profiles))
+    patience = HELD_FRAMES if len(profiles) > 1 else 0
+    waiting: deque[Any] = deque()
+    depths: deque[Any] = deque(maxlen=HELD_FRAMES)
+    for frame in frames:
+        (depths if frame.get_profile().stream_type().name == "depth" else waiting).append(frame)
+        while len(waiting) > patience or (waiting and depths and _lead_ms(depths[-1], waiting[0]) >= -period_ms / 2):
+            yield _with_nearest(waiting.popleft(), depths, period_ms)
+    for picture in waiting:
+        yield _with_nearest(picture, depths, period_ms)
+
+
+def _with_nearest(picture: Any, depths: deque[Any], period_ms: float) -> tuple[Any, Any]:
+    nearest = min(reversed(depths), key=lambda depth: abs(_lead_ms(depth, picture)), default=None)
+    # Unsynchronised sensors are up to half a period apart. A whole one is a neighbouring frame's depth.
+    return picture, nearest if nearest is not None and abs(_lead_ms(nearest, picture)) < 0.75 * period_ms else None
+
+
+def _lead_ms(depth: Any, picture: Any) -> float:
+    """Two clocks cannot be compared; the order in the file then decides."""
+    if depth.get_frame_timestamp_domain() != picture.get_frame_timestamp_domain():
+        return 0.0
+    return depth.get_timestamp() - picture.get_timestamp()

@@ -7,7 +7,7 @@ from edge.config import load_config
 from edge.config.service import MqttSettings
 from edge.errors import TrusscanError, UsageError
 from edge.publish.mqtt import BACKLOG_BYTES, Link
-from tests.broker import Listener, Mosquitto, Wire, free_port, listens, until
+from tests.broker import Listener, Mosquitto, Wire, free_port, listens, needs, until
 
 PASSWORD = "t0mato sécret"
 
@@ -21,6 +21,7 @@ def broker(tmp_path):
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
     """An authority, and a certificate each for the broker (as 127.0.0.1 only) and for a robot."""
+    needs("openssl")
     folder = tmp_path_factory.mktemp("keys")
 
     def certify(name, *extra):
@@ -44,6 +45,7 @@ def tls_broker(keys):
 
 @pytest.fixture
 def locked_broker(tmp_path):
+    needs("mosquitto_passwd")
     subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "accounts", "r1", PASSWORD], check=True)
     with Mosquitto(tmp_path, f"password_file {tmp_path}/accounts", anonymous=False) as running:
         yield running

@@ -1,0 +1,29 @@
+"""`trusscan serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure
+
+
+def serve(
+    source: Annotated[
+        Path | None,
+        typer.Option("--source", metavar="RECORDING", help="Play this at each start, in place of the camera."),
+    ] = None,
+    broker: Broker = None,
+    robot: Robot = None,
+    state_dir: StateDir = None,
+    backend: Backend = None,
+    model: Model = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """Run on the robot: camera and commands in, MQTT out."""
+    options = {"mqtt.broker": broker, "mqtt.robot": robot, "service.state_dir": state_dir}
+    config = configure(config_file, options | {"backend": backend, "model": model})
+
+    from edge.service.service import Service
+
+    raise typer.Exit(Service(config, source).run_as_process())

@@ -1,0 +1,1 @@
+"""The robot's service: camera and commands in, MQTT out."""

@@ -1,0 +1,184 @@
+"""Each pass's files under STATE_DIR/passes/, and the bound on disk use."""
+
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from edge.config.service import ServiceSettings
+from edge.errors import TrusscanError
+from edge.publish.messages import PassMessage
+from edge.publish.outbox import Outbox
+from edge.publish.scan_files import write_scan
+from edge.publish.spreadsheet import heads_csv
+from edge.scan.results import Plant
+
+log = logging.getLogger(__name__)
+
+MB = 1_000_000
+EVERY_S = 1.0
+TABLES = ("heads.csv", "heads.json", "pass.json")  # the numbers; all else in a pass's folder is pictures
+WAITING_REPORTS = 3  # passes that end faster than they can be written get their tables only
+
+
+def state_folder(settings: ServiceSettings) -> Path:
+    return settings.state_dir or Path(os.environ.get("STATE_DIRECTORY") or user_state_path("trusscan"))
+
+
+class Archive:
+    """Works on a thread of its own, so that a pass never waits for the one before it."""
+
+    def __init__(self, settings: ServiceSettings, outbox: Outbox, on_results: Callable[[Path], None] | None) -> None:
+        self.problem = ""  # why space is short
+        self.full = False  # of records that may not be deleted
+        self._root = state_folder(settings) / "passes"
+        self._settings, self._outbox, self._on_results = settings, outbox, on_results
+        self._plants: dict[str, list[Plant]] = {}
+        self._sizes: dict[Path, int] = {}  # of finished passes, oldest first
+        self._pictured: list[Path] = []
+        self._open: Path | None = None
+        self._due = threading.Event()
+        self._root.mkdir(exist_ok=True)
+
+    def begin(self, pass_id: str) -> Path | None:
+        """The folder for this pass's mosaic, or None if there is no room for one."""
+        self._open = self._root / pass_id
+        with suppress(OSError):
+            if not self.problem:
+                (self._open / "mosaic").mkdir(parents=True)
+                return self._open / "mosaic"
+        return None
+
+    def end(self, summary: PassMessage, plants: list[Plant] | None) -> None:
+        """Stores the summary, and has the files written: with the plants, all that `scan` writes."""
+        if plants is not None and len(self._plants) < WAITING_REPORTS:
+            self._plants[summary.pass_id] = plants
+        self._outbox.end_pass(summary)
+        self._open = None
+        self._due.set()
+
+    @property
+    def free_mb(self) -> float:
+        return shutil.disk_usage(self._root).free / MB
+
+    def run(self, done: threading.Event) -> None:
+        for folder in sorted(self._root.glob("*/pass.json")):
+            self._account(folder.parent)
+        while True:
+            last = done.is_set()
+            self._due.clear()
+            self._tend()
+            if last:
+                return
+            self._due.wait(EVERY_S)
+
+    def wake(self) -> None:
+        self._due.set()
+
+    def _tend(self) -> None:
+        try:
+            try:
+                self._outbox.retry()
+                for summary in [] if self._outbox.unwritten else self._outbox.passes(ended=True):
+                    self._write(summary)
+            finally:
+                self._make_room()
+            self.problem = self._shortage()
+        except OSError as error:
+            self.problem = f"Cannot write to {self._root}: {error.strerror}. Free some disk space."
+
+    def _write(self, summary: PassMessage) -> None:
+        folder = self._root / summary.pass_id
+        folder.mkdir(parents=True, exist_ok=True)
+        if (plants := self._plants.pop(summary.pass_id, None)) is not None:
+            try:
+                write_scan(folder, summary, plants, folder / "mosaic")
+            except Exception as error:
+                known = isinstance(error, OSError | TrusscanError)
+                log.warning("The pass %s gets no report: %s", summary.pass_id, error, exc_info=not known)
+        # These two come from the outbox, which lets go of the records only once they are safe from a power cut.
+        _write_durably(folder / "heads.csv", heads_csv(self._outbox.heads(summary.pass_id)))
+        _write_durably(folder / "pass.json", summary.encode())
+        self._outbox.forget_pass(summary.pass_id)
+        self._account(folder)
+        if self._on_results:
+            self._on_results(folder)
+
+    def _account(self, folder: Path) -> None:
+        self._sizes[folder] = _size(folder)
+        if any(entry.name not in TABLES for entry in folder.iterdir()):
+            self._pictured.append(folder)
+
+    def _over_budget(self, with_open: bool = True) -> bool:
+        current = self._open if with_open else None
+        used = sum(self._sizes.values()) + self._outbox.size_bytes + (_size(current) if current else 0)
+        return used > self._settings.max_disk_mb * MB
+
+    def _short(self) -> bool:
+        return self.free_mb < self._settings.min_free_mb or self._over_budget()
+
+    def _make_room(self) -> None:
+        """Old pictures go first, then this pass's mosaic and unsent pictures, then tables that the broker has."""
+        while self._pictured and self._short():
+            folder = self._pictured.pop(0)
+            _remove([entry for entry in folder.glob("*") if entry.name not in TABLES])
+            self._sizes[folder] = _size(folder)
+        if (current := self._open) and self._short():
+            _remove(list(current.glob("mosaic/*")))
+        while self._short() and self._outbox.shed_pictures():
+            pass
+        while self._sizes and self._over_budget(with_open=False):
+            oldest = next(iter(self._sizes))
+            if self._outbox.unwritten or self._outbox.holds_letters_of(oldest.name):
+                break
+            _remove([oldest])
+            del self._sizes[oldest]
+
+    def _shortage(self) -> str:
+        self.full = self._over_budget(with_open=False)
+        if self.full:
+            return (
+                f"The disk budget of {self._settings.max_disk_mb:g} MB is full of unsent records. "
+                "Bring the broker back, or raise service.max_disk_mb."
+            )
+        if self.free_mb < self._settings.min_free_mb:
+            return (
+                f"The disk of {self._root.parent} has less than {self._settings.min_free_mb:g} MB free, "
+                "so pictures are not kept. Free some space."
+            )
+        return ""
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # the pass is still writing here
+            total += file.stat().st_blocks * 512
+    return total
+
+
+def _remove(entries: list[Path]) -> None:
+    for entry in entries:
+        if entry.is_dir():
+            shutil.rmtree(entry, ignore_errors=True)
+        else:
+            entry.unlink(missing_ok=True)
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
