@@ -17,7 +17,9 @@ from torch.nn import functional
 
 from edge.inference import contract
 from edge.training import quantise
-from edge.training.networks.compact import Compact
+from edge.training.samples import PLANE_HW
+from edge.training.scores.methods import PAINTER_FILE
+from edge.training.weights import WEIGHTS_FILE, Generators
 
 OPSET, IR_VERSION = 18, 9  # what TensorRT 10.3 parses
 
@@ -56,9 +58,9 @@ def float_graph(
     return helper.make_model(bare, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
-def export(generator: Compact, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) -> None:
-    """Writes the INT8 graphs and their ranges to `out`, and the float graphs to `out/float`."""
-    generator = copy.deepcopy(generator).cpu().eval()
+def export(pair: Generators, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) -> None:
+    """Writes a model's folder: the INT8 graphs and their ranges, the weights, the painter, and `float/`."""
+    generator = copy.deepcopy(pair.generator).cpu().eval()
     tiles = (torch.from_numpy(np.stack(tiles_bgr)).permute(0, 3, 1, 2) - 128.0) * quantise.BYTE_SCALE
     halves = functional.avg_pool2d(tiles, contract.CONTEXT_SHRINK)
     with torch.no_grad():
@@ -76,6 +78,10 @@ def export(generator: Compact, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path
     scales["detail"] |= {"tile": quantise.BYTE_SCALE, "maps": quantise.BYTE_SCALE}
     scales["detail"]["context"] = scales["context"]["context"]
     (out / "float").mkdir(parents=True, exist_ok=True)
+    pair.save(out / WEIGHTS_FILE)
+    painter = float_graph(pair.painter, {"image": torch.zeros(1, 1, *PLANE_HW)}, "colour")
+    for folder in (out, out / "float"):
+        onnx.save(painter, folder / PAINTER_FILE)
     for name, graph in graphs.items():
         onnx.save(graph, out / "float" / f"{name}.onnx")
         onnx.save(quantise.with_qdq(graph, scales[name]), out / f"{name}.onnx")

@@ -8,7 +8,7 @@ from edge.inference import contract
 from edge.training.networks.encoder import Encoder
 from edge.training.networks.layers import Conv, Merge, Residual, doubled
 
-CONTEXT_CHANNELS = 32
+CONTEXT_CHANNELS, HINT_CHANNELS = 32, 80
 
 
 class Context(nn.Module):
@@ -16,14 +16,19 @@ class Context(nn.Module):
         super().__init__()
         self.encoder = Encoder()
         self.merge32, self.mix32 = Merge(128, 96, 128), nn.Sequential(Residual(128), Residual(128))
-        self.merge16, self.mix16 = Merge(128, 64, 80), nn.Sequential(Residual(80), Residual(80))
-        self.merge8 = Merge(80, 32, 48)
+        self.merge16, self.mix16 = (
+            Merge(128, 64, HINT_CHANNELS),
+            nn.Sequential(Residual(HINT_CHANNELS), Residual(HINT_CHANNELS)),
+        )
+        self.merge8 = Merge(HINT_CHANNELS, 32, 48)
         self.mix8 = nn.Sequential(Conv(48, 48), Conv(48, CONTEXT_CHANNELS, linear=True))
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, hint: Tensor | None = None) -> Tensor:
+        """`hint` is what the teacher adds at stride 16."""
         at8, at16, at32, at64 = self.encoder(image)
         x = self.mix32(self.merge32(at64, at32))
-        x = self.mix16(self.merge16(x, at16))
+        x = self.merge16(x, at16)
+        x = self.mix16(x if hint is None else x + hint)
         context: Tensor = self.mix8(self.merge8(x, at8))
         return context
 
@@ -62,10 +67,10 @@ class Painter(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.down2, self.down4 = Conv(1, 32, 3, 2), Conv(32, 64, 3, 2)
-        self.deep = nn.Sequential(Conv(64, 96, 3, 2), Residual(96), Residual(96))
-        self.merge4, self.merge2 = Merge(96, 64, 64), Merge(64, 32, 32)
-        self.mix4 = Conv(64, 64)
+        self.down2, self.down4 = Conv(1, 32, 3, 2), Conv(32, 48, 3, 2)
+        self.deep = nn.Sequential(Conv(48, 64, 3, 2), Residual(64), Residual(64))
+        self.merge4, self.merge2 = Merge(64, 48, 48), Merge(48, 32, 32)
+        self.mix4 = Conv(48, 48)
         self.out = nn.Sequential(Conv(32, 32), nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2), nn.Tanh())
 
     def forward(self, depth: Tensor) -> Tensor:

@@ -1,0 +1,116 @@
+"""Draws augmented crops from samples that stay on the device.
+
+Every step is a tensor operation of fixed shape, so a whole training step can be one CUDA graph. NaN means unknown.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from edge.inference import contract
+from edge.training import samples
+from edge.training.lighting import chance, relight, uniform
+
+DEPTH_GAIN = 12.0  # the logit of "nearest row" is -DEPTH_GAIN * depth
+NEAR = samples.PLANES  # that probability, as one more plane
+SIGNED = (contract.WIDTH, contract.TRUSS_DX, contract.TRUSS_DY, samples.DEPTH)
+SECOND_ROW_DEPTH = 0.55
+PASTE_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Batch:
+    colour: Tensor  # [N, 3, H, W] in [-1, 1]
+    planes: Tensor  # [N, PLANES + 1, H/2, W/2], in the units of the generator's maps
+
+
+class Pool:
+    def __init__(self, items: Sequence[samples.Sample], device: torch.device, zoom: tuple[float, float]) -> None:
+        width, height = samples.FRAME_WH
+        self.colour = torch.empty((len(items), height, width, 3), dtype=torch.uint8, device=device)
+        self.planes = torch.empty((len(items), samples.PLANES, *samples.PLANE_HW), dtype=torch.uint8, device=device)
+        for n, item in enumerate(items):
+            self.colour[n], self.planes[n] = torch.from_numpy(item.bgr), torch.from_numpy(item.planes)
+        self.zoom = zoom
+        self._signed = torch.tensor([float(n in SIGNED) for n in range(samples.PLANES)], device=device).view(-1, 1, 1)
+
+    def crops(self, count: int, size_hw: tuple[int, int], paste: bool = False) -> Batch:
+        """Colour is in [0, 1] until `finish`."""
+        zoom = uniform(self.colour, count, *self.zoom).view(count)
+        front = self._warped(zoom, size_hw)
+        if not paste:
+            return front
+        second_row = chance(zoom, count, 0.6)
+        behind = self._warped(zoom * torch.where(second_row, uniform(zoom, count, 0.42, 0.6), 1.0).view(count), size_hw)
+        return _pasted(front, behind, second_row, chance(zoom, count, PASTE_SHARE))
+
+    def _warped(self, zoom: Tensor, size_hw: tuple[int, int]) -> Batch:
+        count, (height, width), (frame_width, frame_height) = len(zoom), size_hw, samples.FRAME_WH
+        picked = torch.randint(len(self.colour), (count,), device=zoom.device)
+        zoom = zoom.view(count, 1, 1, 1)
+        angle = uniform(zoom, count, -1, 1) * uniform(zoom, count, 0, 0.3)
+        cos, sin, mirror = angle.cos(), angle.sin(), torch.where(chance(zoom, count, 0.5), -1.0, 1.0)
+        centre_x = uniform(zoom, count, -1, 1) * ((frame_width - width / zoom).abs() / 2 + 40)
+        centre_y = uniform(zoom, count, -1, 1) * ((frame_height - height / zoom).abs() / 2 + 40)
+        # As on a canvas, the picture's last row may be repeated down to the edge.
+        last_row = height / 2 - uniform(zoom, count, -contract.CANVAS_STEP_PX, contract.CANVAS_STEP_PX).clamp(min=0)
+
+        def grid(stride: int) -> tuple[Tensor, Tensor]:
+            x = ((torch.arange(width // stride, device=zoom.device) + 0.5) * stride - width / 2).view(-1, 1) * mirror
+            row = ((torch.arange(height // stride, device=zoom.device) + 0.5) * stride - height / 2).view(-1, 1, 1)
+            y = torch.minimum(row, last_row)
+            source_x, source_y = (cos * x - sin * y) / zoom + centre_x, (sin * x + cos * y) / zoom + centre_y
+            return torch.cat([source_x * (2 / frame_width), source_y * (2 / frame_height)], 3), row > last_row
+
+        def sampled(pictures: Tensor, where: Tensor) -> Tensor:
+            return functional.grid_sample(pictures, where, padding_mode="reflection", align_corners=False)
+
+        raw = self.planes[picked]
+        planes = (raw * ((1 + self._signed) / samples.FULL) - self._signed).masked_fill_(
+            raw == samples.UNKNOWN, torch.nan
+        )
+        where, repeated = grid(samples.PLANE_STRIDE)
+        planes = sampled(torch.cat([planes, torch.sigmoid(-DEPTH_GAIN * planes[:, samples.DEPTH, None])], 1), where)
+        mirrored = (where.abs().amax(3, keepdim=True) > 1) | repeated
+        planes[:, : contract.ORGAN_CHANNELS].masked_fill_(mirrored.permute(0, 3, 1, 2), torch.nan)
+        planes[:, contract.WIDTH, None] += zoom.log() / contract.WIDTH_LOG_SPAN
+        dx, dy = planes[:, contract.TRUSS_DX, None] * zoom, planes[:, contract.TRUSS_DY, None] * zoom
+        planes[:, contract.TRUSS_DX, None] = (cos * dx + sin * dy) * mirror
+        planes[:, contract.TRUSS_DY, None] = cos * dy - sin * dx
+        return Batch(sampled(self.colour[picked].permute(0, 3, 1, 2) / 255, grid(1)[0]), planes)
+
+
+def _pasted(front: Batch, behind: Batch, second_row: Tensor, wanted: Tensor) -> Batch:
+    """The near plants of `front` before another frame, whose own either join their row or, shrunk, stand behind it."""
+    cover = torch.where(wanted, front.planes[:, NEAR, None].nan_to_num(), 1.0)
+    alpha = (functional.interpolate(cover, scale_factor=float(samples.PLANE_STRIDE), mode="bilinear") * 3 - 1).clamp(
+        0, 1
+    )
+
+    def foliage(colour: Tensor) -> Tensor:
+        sparse = colour[:, :, ::8, ::8]
+        leafy = sparse.amin(1, keepdim=True) < 0.7
+        return ((sparse * leafy).sum((2, 3), keepdim=True) + 1) / (leafy.sum((2, 3), keepdim=True) + 3)
+
+    # Matched in colour, so that a change of exposure does not give the outline away; the sky stays white.
+    gain = torch.lerp(
+        foliage(front.colour) / foliage(behind.colour), torch.ones_like(alpha), behind.colour.amin(1, keepdim=True) ** 3
+    )
+    nothing = torch.full_like(behind.planes, torch.nan)
+    nothing[:, contract.STEM : contract.CLEAR] = nothing[:, NEAR] = nothing[:, samples.SENSOR] = 0
+    nothing[:, samples.DEPTH] = SECOND_ROW_DEPTH
+    back = torch.where(second_row, nothing, behind.planes)
+    planes = torch.where(cover > 0.5, front.planes, back)
+    heats = slice(contract.STEM, contract.CLEAR)
+    planes[:, heats] = torch.maximum(planes[:, heats], front.planes[:, heats])
+    planes[:, NEAR, None] = torch.where(wanted, torch.maximum(cover, back[:, NEAR, None]), planes[:, NEAR, None])
+    return Batch(torch.lerp(behind.colour * gain, front.colour, alpha), planes)
+
+
+def finish(parts: Sequence[Batch]) -> Batch:
+    colour = relight(torch.cat([part.colour for part in parts]))
+    colour = ((colour * 255 - 128) / 128).contiguous(memory_format=torch.channels_last)
+    return Batch(colour, torch.cat([part.planes for part in parts]))

@@ -1,0 +1,132 @@
+"""What one training step does, for the compact CycleGAN, its teacher and the paper's CycleGAN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edge.inference import contract
+from edge.training import samples
+from edge.training.batches import Batch, Pool, finish
+from edge.training.lighting import chance
+from edge.training.losses import Critics, supervised
+from edge.training.networks.compact import Compact, Painter, depth_of
+from edge.training.networks.paper import paper_generator
+from edge.training.networks.teacher import Teacher
+
+CYCLE_CROPS = 2
+GAN_GROUP = {"lr": 2e-4, "betas": (0.5, 0.999), "weight_decay": 0.0}
+
+
+@dataclass(frozen=True)
+class Diet:
+    """Crops from each pool, and whether to paste them on one another. Colour for the cycle comes first, depth last."""
+
+    servings: Sequence[tuple[Pool, int, bool]]
+    size_hw: tuple[int, int]
+
+    def draw(self) -> Batch:
+        return finish([pool.crops(count, self.size_hw, paste) for pool, count, paste in self.servings])
+
+
+class Lesson(nn.Module):
+    """Calling it gives the named losses of one random batch, and leaves a few of its pictures in `shown`."""
+
+    shown: list[Tensor]
+    one_graph = True  # whether a step can be captured as a CUDA graph
+
+    def groups(self, rate: float) -> list[dict[str, Any]]:
+        raise NotImplementedError
+
+
+def _mixed_precision(like: Tensor) -> torch.autocast:
+    return torch.autocast(like.device.type, torch.bfloat16, enabled=like.is_cuda, cache_enabled=False)
+
+
+class CompactLesson(Lesson):
+    def __init__(self, generator: Compact, painter: Painter, diet: Diet, cycle_weight: float) -> None:
+        super().__init__()
+        self.generator, self.painter, self.critics = generator, painter, Critics(1)
+        self.diet, self.cycle_weight = diet, cycle_weight
+
+    def groups(self, rate: float) -> list[dict[str, Any]]:
+        return [
+            {"params": self.generator.parameters(), "lr": rate},
+            {"params": self.painter.parameters(), **GAN_GROUP, "lr": 1e-3},
+            {"params": self.critics.parameters(), **GAN_GROUP},
+        ]
+
+    def forward(self) -> dict[str, Tensor]:
+        batch = self.diet.draw()
+        count = len(batch.colour)
+        half = functional.avg_pool2d(batch.colour, contract.DEPTH_STRIDE)
+        colour, depth = (
+            half[:CYCLE_CROPS],
+            batch.planes[-CYCLE_CROPS:, samples.DEPTH, None].nan_to_num(samples.FARTHEST),
+        )
+        with _mixed_precision(colour):
+            if not self.cycle_weight:
+                maps = self.generator(batch.colour)
+                self.shown = [colour, depth_of(maps[:CYCLE_CROPS]).detach()]
+                return supervised(maps, batch.planes)
+            painted = self.painter(depth)
+            full = functional.interpolate(painted, scale_factor=float(contract.DEPTH_STRIDE), mode="bilinear")
+            maps = self.generator(torch.cat([batch.colour, full.float()]).contiguous(memory_format=torch.channels_last))
+            generated, returned_depth = depth_of(maps[:CYCLE_CROPS]), depth_of(maps[count:])
+            returned_colour = self.painter(generated)
+            cycle = self.critics((colour, depth), (painted, generated), (returned_colour, returned_depth))
+        cycle["paired colour"] = 5 * functional.l1_loss(painted.float(), half[-CYCLE_CROPS:])
+        self.shown = [
+            picture.detach() for picture in (colour, generated, returned_colour, depth, painted, returned_depth)
+        ]
+        return supervised(maps[:count], batch.planes) | {name: self.cycle_weight * loss for name, loss in cycle.items()}
+
+
+class TeacherLesson(Lesson):
+    one_graph = False
+    BACKBONE_RATE = 3e-5
+    SENSOR_SHARE = 0.6  # it must also see for itself, where the sensor is blind
+
+    def __init__(self, teacher: Teacher, diet: Diet) -> None:
+        super().__init__()
+        self.teacher, self.diet = teacher, diet
+
+    def groups(self, rate: float) -> list[dict[str, Any]]:
+        return [
+            {"params": self.teacher.generator.parameters(), "lr": rate / 3},
+            {"params": self.teacher.hint.parameters(), "lr": rate},
+            {"params": self.teacher.backbone.parameters(), "lr": self.BACKBONE_RATE},
+        ]
+
+    def forward(self) -> dict[str, Tensor]:
+        batch = self.diet.draw()
+        sensor = batch.planes[:, samples.SENSOR, None] * chance(batch.planes, len(batch.planes), self.SENSOR_SHARE)
+        with _mixed_precision(sensor):
+            maps = self.teacher(batch.colour, sensor)
+        self.shown = [functional.avg_pool2d(batch.colour[:2], contract.DEPTH_STRIDE), depth_of(maps[:2]).detach()]
+        return supervised(maps, batch.planes)
+
+
+class PaperLesson(Lesson):
+    """Unpaired, between squeezed colour frames and the sensor's coloured depth: [N, 3, side, side] in [-1, 1]."""
+
+    def __init__(self, colours: Tensor, depths: Tensor, width: int, batch: int) -> None:
+        super().__init__()
+        self.generator, self.painter, self.critics = paper_generator(width), paper_generator(width), Critics(3, width)
+        self.domains, self.batch = (colours, depths), batch
+
+    def groups(self, rate: float) -> list[dict[str, Any]]:
+        return [{"params": self.parameters(), **GAN_GROUP, "lr": rate}]
+
+    def forward(self) -> dict[str, Tensor]:
+        drawn = (domain[torch.randint(len(domain), (self.batch,), device=domain.device)] for domain in self.domains)
+        colour, depth = (torch.where(chance(x, self.batch, 0.5), x.flip(3), x) for x in drawn)
+        with _mixed_precision(colour):
+            generated, painted = self.generator(colour), self.painter(depth)
+            returned = self.painter(generated), self.generator(painted)
+            losses: dict[str, Tensor] = self.critics((colour, depth), (painted, generated), returned)
+        self.shown = [picture.detach() for picture in (colour, generated, returned[0], depth, painted, returned[1])]
+        return losses

@@ -1,0 +1,1 @@
+"""Scores a way of finding the plants against a labelled set. Nothing here needs torch."""

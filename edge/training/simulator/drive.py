@@ -1,0 +1,103 @@
+"""Renders a drive along a row as a recording folder, with its truth."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from rich.progress import track
+
+from edge.training.simulator import hardware, plant, scene
+from edge.training.simulator.camera import Camera, photograph, sense_depth
+from edge.training.simulator.render import Renderer, daylight
+
+SPEED_M_S = 0.5
+RUN_IN_M = 0.75  # before the first plant and after the last
+BACKGROUND_PLANTS = 12
+DUSK_GAIN = np.array([0.42, 0.36, 0.36])
+
+
+@dataclass(frozen=True)
+class Drive:
+    seed: int
+    plants: int
+    step_m: float
+    distance_m: float
+    size_wh: tuple[int, int]
+    focal_px: float
+    blur_px: int = 0
+    dusk: bool = False
+    depth: bool = True
+
+
+def _plant_row(drive: Drive, rng: np.random.Generator) -> tuple[scene.Scene, float]:
+    xs = RUN_IN_M + np.cumsum(np.r_[0, rng.uniform(0.35, 0.65, drive.plants - 1)])
+    length_m, half_view_m = float(xs[-1] + RUN_IN_M), drive.distance_m * drive.size_wh[1] / 2 / drive.focal_px
+    near = [
+        scene.place(
+            rng,
+            plant.grow(rng),
+            (x, drive.distance_m + rng.uniform(-0.05, 0.05), rng.uniform(0.3, 0.68) * half_view_m),
+            n,
+        )
+        for n, x in enumerate(xs, 1)
+    ]
+    pool = [plant.grow(rng) for _ in range(BACKGROUND_PLANTS)]
+    behind = scene.rows_behind(rng, pool, scene.double_rows(rng, drive.distance_m), length_m, half_view_m / 2, 0.4)
+    return scene.Scene(
+        near + behind, hardware.glasshouse(rng, length_m, drive.distance_m, half_view_m / 2), drive.distance_m
+    ), length_m
+
+
+def _truth(placed: scene.Placed) -> dict[str, float | None]:
+    return {
+        "id": placed.number,
+        **dict(zip(("position_m", "distance_m", "tip_above_axis_m"), placed.tip.tolist(), strict=True)),
+        "stem_diameter_mm": placed.plant.stem_diameter_mm,
+        "flowering_height_mm": placed.plant.flowering_height_mm,
+        "open_flowers": len(placed.plant.flowers),
+    }
+
+
+def render_drive(drive: Drive, out: Path) -> int:
+    """Returns the number of frames."""
+    rng = np.random.default_rng(drive.seed)
+    row, length_m = _plant_row(drive, rng)
+    light, glare = daylight(rng), rng.uniform(0.1, 0.8)
+    if drive.dusk:
+        light.gain[:], light.sky[:] = light.gain * DUSK_GAIN, light.sky * DUSK_GAIN * 1.6
+    renderer = Renderer(drive.size_wh, rng)
+    renderer.stage(row, light)
+    positions_m = np.arange(0, length_m, drive.step_m)
+    positions_m[1:] += rng.uniform(-0.15, 0.15, len(positions_m) - 1) * drive.step_m  # a drive is never steady
+    odometry = ["frame,time_s,position_m"]
+    for n, x in enumerate(track(positions_m, "Rendering", transient=True)):
+        view = renderer.view(Camera(drive.size_wh, drive.focal_px, np.array([x, 0, rng.normal(0, 0.001)])))
+        pictures = {
+            f"color/{n:06}.jpg": photograph(view.bgr, rng, glare, drive.blur_px, 4 if drive.dusk else 1.5),
+            f"truth/{n:06}.png": view.numbers,
+            f"truth_organs/{n:06}.png": view.organs,
+        }
+        if drive.depth:
+            pictures[f"depth/{n:06}.png"] = sense_depth(view.depth_m, rng)
+            pictures[f"truth_depth/{n:06}.png"] = (view.depth_m * 1000).round().astype(np.uint16)
+        for name, picture in pictures.items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            options = [cv2.IMWRITE_JPEG_QUALITY, 85] if name.endswith(".jpg") else []
+            cv2.imencode(Path(name).suffix, picture, options)[1].tofile(out / name)
+        odometry.append(f"{n:06},{n * drive.step_m / SPEED_M_S:.4f},{x + rng.normal(0, 0.002):.4f}")
+    (width, height), focal_px = drive.size_wh, drive.focal_px
+    lens = {
+        "width": width,
+        "height": height,
+        "fx": focal_px,
+        "fy": focal_px,
+        "ppx": (width - 1) / 2,
+        "ppy": (height - 1) / 2,
+    }
+    truth = {"camera_position_m": positions_m.round(4).tolist(), "plants": [_truth(placed) for placed in row.near]}
+    (out / "odometry.csv").write_text("\n".join([*odometry, ""]))
+    (out / "camera.json").write_text(json.dumps(lens | {"depth_scale": 0.001}, indent=1))
+    (out / "truth.json").write_text(json.dumps(truth, indent=1))
+    return len(positions_m)
