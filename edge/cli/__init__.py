@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import doctor, engines, record, segment, serve, simulate
+from edge.cli import doctor, engines, record, scan, segment, serve, simulate
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -69,6 +69,7 @@ def main(args: list[str] | None = None) -> None:
 
 
 # The commands, in the order of the help.
+app.command()(scan.scan)
 app.command()(segment.segment)
 app.command()(engines.build_engines)
 app.command()(simulate.simulate)

@@ -98,6 +98,7 @@ class PassSummary(PassInfo):
     ending: Ending
     heads: int
     frames: int = 0
+    frames_registered: int = 0
     length_m: float | None = None
     spreads: dict[str, Spread] = Field(default={}, description="By column of heads.csv")
     gaps: list[Gap] = []

@@ -14,20 +14,25 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 ROWS_A_PIECE = 1000
 
 
-def _cell(value: object) -> object:
+def _cell(value: object, decimal_comma: bool) -> object:
+    if decimal_comma and isinstance(value, float):
+        return str(value).replace(".", ",")
     if isinstance(value, str) and (value.startswith(FORMULA_STARTS) or value.lstrip().startswith(FORMULA_STARTS)):
         return "'" + value
     return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
 
 
-def csv_pieces(rows: Iterable[Sequence[object]], columns: Sequence[str] = COLUMNS) -> Iterator[str]:
+def csv_pieces(
+    rows: Iterable[Sequence[object]], columns: Sequence[str] = COLUMNS, decimal_comma: bool = False
+) -> Iterator[str]:
     """The file as a stream of text, to be saved as UTF-8. Text that would run as a formula gets an apostrophe."""
     remaining = iter(rows)
     batch: list[Sequence[object]] = [columns]
     yield BYTE_ORDER_MARK
     while batch:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, row) for row in batch)
+        writer = csv.writer(text, delimiter=";" if decimal_comma else ",")
+        writer.writerows([_cell(value, decimal_comma) for value in row] for row in batch)
         yield text.getvalue()
         batch = list(islice(remaining, ROWS_A_PIECE))
 

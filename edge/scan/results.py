@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.measure.records import HeadRecord, PassSummary
+from edge.mosaic.mosaic import Strip
 from edge.segmenter import Segmentation
 
 
@@ -17,16 +18,6 @@ class Plant:
     mask: NDArray[np.uint8]  # 255 on this plant, in its best frame and of that frame's size
     picture_jpeg: bytes  # a crop of that frame with the measurements drawn on, at most 360 x 480
     mosaic_xy: tuple[float, float]  # its tip, in the columns and rows of Strip
-
-
-@dataclass(frozen=True)
-class Strip:
-    """A finished piece of the mosaic, at full size. A later strip with the same `x_px` replaces it."""
-
-    x_px: int  # its left column; negative when the mosaic grows to the left
-    bgr: NDArray[np.uint8]
-    left_m: float | None  # the row position at its left edge
-    right_m: float | None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -64,8 +63,7 @@ class Recording:
     def _realsense_frames(self) -> Generator[Frame, None, None]:
         from edge.sources.realsense_playback import play
 
-        for frame in play(self.path):
-            yield replace(frame, depth=None) if self._rgb_only else frame
+        yield from play(self.path, self._rgb_only)
 
     def _video_frames(self, video: cv2.VideoCapture) -> Generator[Frame, None, None]:
         video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)

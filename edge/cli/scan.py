@@ -1,0 +1,76 @@
+"""`trusscan scan`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.common import Backend, Broker, ConfigFile, Model, OutDir, Overwrite, Robot, configure
+from edge.errors import TrusscanError
+
+MAX_LISTED_PLANTS = 40
+
+
+def scan(
+    recording: Annotated[
+        Path,
+        typer.Argument(metavar="RECORDING", help="A recording folder, a folder of images, a video, a .bag or a .db3."),
+    ],
+    out: OutDir,
+    rgb_only: Annotated[bool, typer.Option("--rgb-only", help="Ignore the sensor's depth.")] = False,
+    greenhouse: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
+    row: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
+    side: Annotated[str, typer.Option(metavar="NAME", help="For the records, such as left or right.")] = "",
+    time: Annotated[
+        datetime | None,
+        typer.Option(
+            metavar="DATE",
+            formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S%z"],
+            help="When it was recorded, as 2026-05-18 or 2026-05-18T09:30; else the recording's own date.",
+        ),
+    ] = None,
+    broker: Broker = None,
+    robot: Robot = None,
+    overwrite: Overwrite = False,
+    backend: Backend = None,
+    model: Model = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """Measure every plant of a recorded pass, and write its records, mosaics and report."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from edge.measure.records import PassInfo
+    from edge.publish.report_table import plants_table
+    from edge.scan.run import check_out, scan_recording
+    from edge.segmenter import Segmenter
+    from edge.sources.recording import open_recording
+
+    config = configure(config_file, {"backend": backend, "model": model, "mqtt.broker": broker, "mqtt.robot": robot})
+    check_out(out, overwrite)
+    errors = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with (
+        open_recording(recording, rgb_only) as frames,
+        Segmenter(config) as segmenter,
+        Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress,
+    ):
+        info = PassInfo(greenhouse=greenhouse, row=row, side=side, time=time.astimezone() if time else frames.time)
+        task = progress.add_task("Scanning", total=frames.frame_count)
+        result = scan_recording(
+            frames, out, config, segmenter, info, broker is not None, lambda: progress.advance(task)
+        )
+
+    summary = result.summary
+    if 0 < summary.heads <= MAX_LISTED_PLANTS:
+        Console().print(plants_table(result.records))
+    for note in summary.notes:
+        if note not in (*frames.problems, result.failure):
+            typer.echo(note, err=True)
+    typer.echo(
+        f"Plants: {summary.heads}. Frames: {summary.frames}, of which {summary.frames_registered} registered. "
+        f"Gaps: {len(summary.gaps)}. Report: {out / 'report.html'}"
+    )
+    if result.failure or frames.problems:
+        raise TrusscanError(result.failure or f"Files skipped or missing: {len(frames.problems)}; the rest was scanned")

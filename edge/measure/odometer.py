@@ -1,0 +1,136 @@
+"""Checks the robot's odometry against what the camera saw, and bridges it when it stalls or jumps."""
+
+import math
+from collections import deque
+from statistics import median
+
+from edge.mosaic.motion import Move
+
+SAMPLE_PAN = 0.04  # 3 cm: well above both sources' noise
+SAMPLES = 31
+MIN_SAMPLES = 3  # enough for a median to outvote one jump
+CHECK_EVERY_M = 0.1  # compared over a stretch, so that an odometer that jitters in place is caught too
+FROZEN_PAN = 0.01  # the pictures moved this far while the reading stayed the very same
+SLACK_M = 0.035
+BRIDGE_ERROR = 0.15  # of a distance that the pictures bridged
+
+
+class Gauge:
+    """Learns how the pictures' movement compares with the odometry's and the depth sensor's."""
+
+    def __init__(self) -> None:
+        self._per_pan: dict[bool, deque[float]] = {near: deque(maxlen=SAMPLES) for near in (True, False)}
+        self._per_depth: deque[float] = deque(maxlen=SAMPLES)
+        self._depth_per_pan: deque[float] = deque(maxlen=SAMPLES)
+        self._reading: float | None = None
+        self._restart(None)
+
+    def _restart(self, reading: float | None) -> None:
+        self._from, self._pan, self._depth_m, self._near = reading, 0.0, 0.0, True
+
+    def learn(self, move: Move | None, reading: float | None) -> None:
+        changed, self._reading = reading != self._reading, reading
+        if move is None or move.after_break:
+            return self._restart(reading if move else None)
+        if move.near and move.metres is not None and abs(move.pan) > FROZEN_PAN:
+            self._depth_per_pan.append(move.metres / move.pan)
+        if reading is None or self._from is None:
+            return self._restart(reading)
+        self._pan, self._near = self._pan + move.pan, self._near and move.near
+        self._depth_m += math.nan if move.metres is None else move.metres
+        if changed and abs(self._pan) >= SAMPLE_PAN:  # only at a change, since odometry may come slower than frames
+            if abs(reading - self._from) > 0.1 * abs(self._pan):  # else it stood still: no plant is that near
+                self._per_pan[self._near].append((reading - self._from) / self._pan)
+                if abs(self._depth_m) > 0:
+                    self._per_depth.append((reading - self._from) / self._depth_m)
+            self._restart(reading)
+
+    @property
+    def sense(self) -> float | None:
+        """+1 when readings grow as the camera moves to the picture's right, else -1."""
+        samples = [*self._per_pan[True], *self._per_pan[False]]
+        return math.copysign(1, median(samples)) if samples else None
+
+    @property
+    def ready(self) -> bool:
+        return max(map(len, self._per_pan.values())) >= MIN_SAMPLES
+
+    @property
+    def depth_ratio(self) -> float | None:
+        """The odometry's metres for each of the depth sensor's; 1 when both are right."""
+        return abs(median(self._per_depth)) if len(self._per_depth) >= MIN_SAMPLES else None
+
+    def distance_m(self, near: bool = True) -> float | None:
+        """Metres for a unit of pan: the distance of the near plants, or else of whatever else was in view."""
+        samples = self._per_pan[near] or (self._depth_per_pan if near else ())
+        return abs(median(samples)) if samples else None
+
+
+class Odometer:
+    """Gives x, the travel to the picture's right: the odometry's while the pictures agree, else the pictures'."""
+
+    def __init__(self, gauge: Gauge) -> None:
+        self.origin: tuple[float, float] | None = None  # the first reading, and x there
+        self.epoch = 0  # counts the times that readings were anchored anew, after a jump or a slip
+        self.bridged_m = 0.0
+        self.trusted = False  # the last x was the odometry's
+        self._gauge = gauge
+        self._anchor = self._checked = (0.0, 0.0)  # a reading and its x: the one in force, and the last compared
+        self._seen_x = self._slack_m = self._doubted_m = self._frozen_pan = 0.0
+        self._reading: float | None = None
+
+    def step_m(self, reading: float | None) -> float | None:
+        """What this reading says of the travel since the last frame."""
+        if reading is None or self._reading is None or self._gauge.sense is None:
+            return None
+        return self._gauge.sense * (reading - self._reading)
+
+    def accept(self, reading: float) -> float:
+        """x by the reading alone, for a frame whose picture says nothing."""
+        if self.origin is None:
+            self.origin = self._anchor = reading, self._seen_x
+        elif not self.trusted and self._reading is not None and self._gauge.ready:
+            self._anchor, self.epoch = (self._reading, self._seen_x), self.epoch + 1
+        self._reading = reading
+        return self._trust(reading)
+
+    def advance(self, reading: float | None, pan: float, seen_m: float, error_m: float) -> float:
+        """x after a step that the pictures put at `seen_m`, give or take `error_m`."""
+        self._seen_x += seen_m
+        self._slack_m += error_m
+        self._frozen_pan = self._frozen_pan + pan if reading == self._reading else 0.0
+        if reading is not None and self.origin is None:
+            return self.accept(reading)
+        self._reading = reading
+        if not self.trusted:
+            self._doubted_m += abs(seen_m)
+        if reading is None or abs(self._frozen_pan) > FROZEN_PAN:
+            return self._doubt(reading, seen_m)
+        if not self._gauge.ready:
+            return self._trust(reading)
+        if not self.trusted and self._off_m(self._anchor, reading) <= SLACK_M + BRIDGE_ERROR * self._doubted_m:
+            return self._trust(reading)  # it was only late, and has caught up
+        if not self._off_m(self._checked, reading) <= SLACK_M + self._slack_m:
+            return self._doubt(reading, seen_m)
+        if abs(self._seen_x - self._checked[1]) >= CHECK_EVERY_M:
+            if not self.trusted:
+                self._anchor, self.epoch = self._checked, self.epoch + 1
+            return self._trust(reading)
+        return self._x_at(self._anchor, reading) if self.trusted else self._seen_x
+
+    def _x_at(self, anchor: tuple[float, float], reading: float) -> float:
+        return anchor[1] + (self._gauge.sense or 1) * (reading - anchor[0])
+
+    def _off_m(self, anchor: tuple[float, float], reading: float) -> float:
+        return abs(self._x_at(anchor, reading) - self._seen_x)
+
+    def _trust(self, reading: float) -> float:
+        self.trusted, self._seen_x = True, self._x_at(self._anchor, reading)
+        self._checked, self._slack_m, self._doubted_m = (reading, self._seen_x), 0.0, 0.0
+        return self._seen_x
+
+    def _doubt(self, reading: float | None, seen_m: float) -> float:
+        self.bridged_m += abs(seen_m) if self.origin else 0
+        self.trusted, self._slack_m = False, 0.0
+        self._checked = math.nan if reading is None else reading, self._seen_x
+        return self._seen_x

@@ -1,0 +1,122 @@
+"""How far away each point of a stem is: by the sensor, by parallax against odometry, or as configured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.config import Config
+from edge.measure.lens import Floats, Lens
+from edge.measure.records import ScaleSource
+from edge.measure.sighting import Sighting
+
+ROWS = np.arange(0, 0.6, 0.0125)  # second slopes below the tip at which the views are compared
+FITTED_M = 0.33  # the top of the stem, where the measurements are
+MIN_ROWS = 3
+SOURCES_AGREE = 0.1
+MAX_PARALLAX_VIEWS = 16
+MIN_BASELINE_M = 0.06
+PLAUSIBLE_M = (0.12, 4.0)  # outside it, a unit is wrong
+ROW_NOISE = 0.006  # of a row's depth; rows much farther from the curve are leaves in front, or the background
+SENSOR_ERROR, CONFIGURED_ERROR, ODOMETRY_NOISE_M, ODOMETRY_ERROR = 0.01, 0.08, 0.003, 0.01
+
+
+@dataclass(frozen=True)
+class StemDepth:
+    """Level z of the stem's axis, against its second slope."""
+
+    source: ScaleSource
+    rows: Floats
+    z_m: Floats
+    error: float  # relative
+
+    def at(self, rows: Floats | float) -> Floats:
+        return np.interp(rows, self.rows, self.z_m)
+
+    @property
+    def middle_m(self) -> float:
+        return float(self.z_m[len(self.z_m) // 4])
+
+
+def choose_depth(
+    views: Sequence[Sighting], tip_row: float, lens: Lens, config: Config, depth_agrees: bool | None
+) -> tuple[StemDepth | None, str]:
+    """The best source, or why there is none. `depth_agrees`: the sensor's and the odometry's metres match elsewhere."""
+    sensed, moved = by_sensor(views, tip_row), by_parallax(views, tip_row)
+    if sensed and moved and abs(sensed.middle_m / moved.middle_m - 1) > SOURCES_AGREE + 2 * moved.error:
+        # Where the odometry is known to be right, the sensor has missed this thin stem.
+        return (moved, "") if depth_agrees else (None, "depth and odometry disagree")
+    if sensed or moved:
+        return sensed or moved, ""
+    if config.mount.distance_m and lens.known:
+        return StemDepth("configured", np.zeros(1), np.array([config.mount.distance_m]), CONFIGURED_ERROR), ""
+    if any(view.pose.epoch is not None for view in views):
+        return None, "the stem's parallax against the odometry could not be measured"
+    if lens.known:
+        return None, "no usable depth or odometry, and mount.distance_m is not set"
+    return None, "no odometry, and no focal length (camera.json or mount.fov_deg)"
+
+
+def column_medians(table: Floats) -> Floats:
+    """np.nanmedian along the first axis, many times quicker on small tables, and silent on empty columns."""
+    ordered, counts, columns = np.sort(table, axis=0), np.isfinite(table).sum(axis=0), np.arange(table.shape[1])
+    return (ordered[np.maximum(counts - 1, 0) // 2, columns] + ordered[counts // 2, columns]) / 2
+
+
+def by_sensor(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
+    """The sensor sees the stem's front, so a radius is added. Only a clear stem is surely not a leaf before it."""
+    rows, sensed = tip_row + ROWS, [(view, view.surface_m) for view in views if view.surface_m is not None]
+    if not sensed:
+        return None
+    for only_clear in (True, False):
+        table = []
+        for view, surface_m in sensed:
+            radius = view.thickness / 2 if only_clear else np.nan_to_num(view.thickness / 2)
+            table.append(view.at_rows(rows, surface_m * (1 + radius / np.hypot(1, view.stem[:, 0]))))
+        if curve := _fit("depth", rows, np.array(table), SENSOR_ERROR):
+            return curve
+    return None
+
+
+def by_parallax(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
+    """Each pair of views gives each row's depth: the odometry between them over the stem's change of slope."""
+    views = [view for view in views if view.pose.epoch is not None and view.pose.x_m is not None]
+    views = views[:: -(-len(views) // MAX_PARALLAX_VIEWS) or 1]
+    if len(views) < 2:
+        return None
+    rows, (first, second) = tip_row + ROWS, np.triu_indices(len(views), 1)
+    slopes = np.array([view.at_rows(rows, view.stem[:, 0]) for view in views])
+    x_m, epochs = np.array([view.pose.x_m for view in views]), np.array([view.pose.epoch for view in views])
+    baselines = np.where(epochs[first] == epochs[second], x_m[second] - x_m[first], 0)
+    longest = np.abs(baselines).max()
+    wide = np.abs(baselines) >= max(MIN_BASELINE_M, longest / 4)
+    if not wide.any():
+        return None
+    nearness = (slopes[first[wide]] - slopes[second[wide]]) / baselines[wide, None]
+    table = 1 / np.where(nearness > 0, nearness, np.nan)
+    return _fit("motion", rows, table, float(np.hypot(ODOMETRY_ERROR, ODOMETRY_NOISE_M / longest)))
+
+
+def _fit(source: ScaleSource, rows: Floats, table: Floats, error: float) -> StemDepth | None:
+    """A robust, gently bent curve through the rows' medians. It is fitted in 1/z, in which a leaning stem is a line."""
+    z_m, support = column_medians(table), np.isfinite(table).sum(axis=0)
+    known = support > 0
+    if known.sum() < MIN_ROWS or not PLAUSIBLE_M[0] < (typical := np.median(z_m[known])) < PLAUSIBLE_M[1]:
+        return None
+    known &= (rows - rows[0] < FITTED_M / typical) | (np.cumsum(known) <= 3 * MIN_ROWS)
+    down, nearness, support = rows[known] - rows[known].mean(), typical / z_m[known], support[known]
+    first, second = np.triu_indices(len(down), 1)
+    lean = np.median((nearness[second] - nearness[first]) / (down[second] - down[first]))
+    fitted = np.median(nearness - lean * down) + lean * down
+    terms = np.vander(down, 3)
+    # A short piece of stem says little of its bend or lean, so both are drawn towards none.
+    restraint = np.diag([ROW_NOISE / 0.5, ROW_NOISE / 0.3, 0]) ** 2
+    for _ in range(3):
+        weights = np.sqrt(support / support.max()) / (1 + ((nearness - fitted) / (2 * ROW_NOISE)) ** 2) ** 2
+        curve = np.linalg.solve(terms.T * weights @ terms + restraint, terms.T * weights @ nearness)
+        fitted = terms @ curve
+    everywhere = rows - rows[known].mean()
+    inside = everywhere.clip(down[0], down[-1])  # beyond what was seen, the stem goes straight on
+    smooth = np.polyval(curve, inside) + curve[1] * (everywhere - inside)
+    scatter = float(np.median(np.abs(nearness - fitted)))
+    return StemDepth(source, rows, typical / smooth.clip(0.6, 1.6), float(np.hypot(error, scatter)))

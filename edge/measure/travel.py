@@ -1,0 +1,158 @@
+"""Where the camera is along the row, from odometry, from the pictures, or from both."""
+
+import math
+from dataclasses import dataclass
+
+from edge.config.scan import MountSettings
+from edge.measure.lens import Lens
+from edge.measure.odometer import Gauge, Odometer
+from edge.measure.records import PassInfo
+from edge.mosaic.motion import Motion, Move
+from edge.mosaic.sketch import Sketch
+from edge.sources.frame import Frame
+
+NOMINAL_DISTANCE_M = 0.7  # keeps the mosaic and the tracker going without a scale; never reported
+DEPTH_ERROR, NEAR_ERROR, FAR_ERROR = 0.15, 0.5, 3.0  # of a step seen by depth, on near plants, on the rows behind
+USUAL_SPEED_M_S, TOP_SPEED_M_S = 1.0, 3.0
+NO_OVERLAP = 0.6  # of the picture's width
+COAST_S = 0.25  # a break this short is crossed at the last speed, to within about 2 cm
+FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
+SAME_SCALE = 0.1
+WORTH_A_NOTE_M = 0.1
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The camera at one frame. Each length runs to the picture's right, from the first frame."""
+
+    x_m: float | None = None  # None without a scale, and after a break that nothing measured
+    epoch: int | None = None  # poses with the same epoch have the odometry's exact distance between them
+    pan: float = 0.0  # the near plants' summed change of slope; the mosaic's axis
+    sweep: float = 0.0  # the same, but steadied by x_m where that is known; the tracker's axis
+    rise_px: float = 0.0
+    log_exposure: float = 0.0
+    registered: bool = True
+
+
+class Travel:
+    """Follows the camera through one pass."""
+
+    def __init__(self, lens: Lens, mount: MountSettings, info: PassInfo) -> None:
+        self.pose = Pose()
+        self.stem_parallax = 1.0  # a stem's change of slope for a unit of pan; near leaves move a little more
+        self._lens, self._mount, self._info = lens, mount, info
+        self._motion, self._gauge = Motion(lens), Gauge()
+        self._odometer = Odometer(self._gauge)
+        self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
+        self._time_s: float | None = None
+        self._pan_step = self._step_s = self._unregistered_s = self._forward = 0.0
+        self._lost_at = ""
+        self._unscaled_pan = 0.0
+
+    def advance(self, frame: Frame, sketch: Sketch) -> Pose:
+        reading = frame.odometry_m if frame.odometry_m is not None and math.isfinite(frame.odometry_m) else None
+        step_s = frame.time_s - self._time_s if frame.time_s is not None and self._time_s is not None else 0.0
+        distance_m = self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
+        per_pan = distance_m or NOMINAL_DISTANCE_M
+        odometry_m = self._odometer.step_m(reading)
+        speed = abs(odometry_m) / step_s if odometry_m is not None and step_s > 0 else None
+        coasted = self._pan_step * (step_s / self._step_s if step_s > 0 and self._step_s > 0 else 1)
+        expected = coasted if odometry_m is None else odometry_m / per_pan
+        if speed is not None and speed <= USUAL_SPEED_M_S and abs(expected) > NO_OVERLAP * self._lens.field:
+            self._motion = Motion(self._lens)  # frames were dropped, so any likeness would be chance
+            self._motion.follow(frame, sketch, 0)
+            move = None
+        else:
+            move = self._motion.follow(frame, sketch, self.pose.pan - self._registered[1].pan + expected)
+        self._gauge.learn(move, reading)
+        believable = reading is not None and (speed is None or speed <= TOP_SPEED_M_S)
+
+        last, last_x = self.pose, self._x_m
+        start_x, start = self._registered if move and not move.after_break else (last_x, last)
+        if move is None:
+            self._unregistered_s += step_s if step_s > 0 else math.inf
+            if believable and reading is not None:
+                self._x_m, self._unregistered_s = self._odometer.accept(reading), 0.0
+            else:
+                self._x_m = self._odometer.advance(reading, coasted, coasted * per_pan, 0)
+            seen, scaled = Move((self._x_m - last_x) / per_pan), distance_m is not None
+        else:
+            if move.after_break and self._unregistered_s > COAST_S:
+                self._lost_at = self._lost_at or frame.name
+            seen, self._unregistered_s = move, 0.0
+            seen_m, error, scaled = self._seen_metres(move)
+            self._x_m = self._odometer.advance(reading, move.pan, start_x + seen_m - last_x, error * abs(seen_m))
+
+        trusted = self._odometer.trusted
+        self._unscaled_pan = 0.0 if trusted else self._unscaled_pan + (0 if scaled else seen.pan)
+        self._lost_at = "" if trusted and self._odometer.epoch == 0 else self._lost_at
+        measured = trusted or (scaled and abs(self._unscaled_pan) < 0.05 and self._unregistered_s <= COAST_S)
+        steady = distance_m is not None and (self._gauge.sense is not None or not trusted)
+        sweep = (self._x_m - start_x) / per_pan if steady else seen.pan
+        self.pose = Pose(
+            self._x_m if measured and not self._lost_at else None,
+            self._odometer.epoch if trusted and self._gauge.sense else None,
+            start.pan + (seen.pan if seen.near or self._gauge.distance_m() is None else sweep),
+            start.sweep + sweep,
+            start.rise_px + seen.rise_px,
+            start.log_exposure + seen.log_exposure,
+            move is not None,
+        )
+        if move:
+            self._registered = self._x_m, self.pose
+            self._pan_step, self._step_s = self.pose.pan - last.pan, step_s
+        if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
+            self._forward = math.copysign(1, self.pose.pan)
+        self._time_s = frame.time_s
+        return self.pose
+
+    def _configured_m(self) -> float | None:
+        return self._mount.distance_m * self.stem_parallax if self._mount.distance_m and self._lens.known else None
+
+    def _seen_metres(self, move: Move) -> tuple[float, float, bool]:
+        """The step by the pictures, its relative error, and whether a real scale stands behind it."""
+        if move.metres is not None:
+            ratio = self._gauge.depth_ratio or 1
+            return move.metres * (1 if self.depth_agrees else ratio), DEPTH_ERROR, True
+        distance_m = self._gauge.distance_m(move.near) or self._gauge.distance_m() or self._configured_m()
+        return move.pan * (distance_m or NOMINAL_DISTANCE_M), NEAR_ERROR if move.near else FAR_ERROR, bool(distance_m)
+
+    @property
+    def depth_agrees(self) -> bool | None:
+        """Whether the depth sensor's metre and the odometry's are the same; None without both."""
+        ratio = self._gauge.depth_ratio
+        return None if ratio is None else abs(ratio - 1) < SAME_SCALE
+
+    @property
+    def lost(self) -> bool:
+        """A stretch was crossed that neither odometry nor the pictures measured."""
+        return bool(self._lost_at)
+
+    def position_m(self, x_m: float | None) -> float | None:
+        """An x on the scale of the records."""
+        if x_m is None:
+            return None
+        forward = self._forward or math.copysign(1, x_m if self.pose.x_m is None else self._x_m)
+        if self._info.start_position_m is None and self._odometer.origin:
+            reading, origin_x = self._odometer.origin
+            sense = self._gauge.sense or (1 if self._odometer.trusted else forward)
+            return reading + sense * (x_m - origin_x)
+        return (self._info.start_position_m or 0) + (1 if self._info.direction == "up" else -1) * forward * x_m
+
+    def notes(self) -> list[str]:
+        """What the grower should know of the positions."""
+        notes = []
+        if self._odometer.bridged_m > WORTH_A_NOTE_M:
+            notes.append("The odometry was stale or missing for part of the pass; the pictures bridged it.")
+        if self._odometer.epoch:
+            notes.append(f"The odometry jumped or slipped ({self._odometer.epoch}x); the pictures bridged it.")
+        if self.depth_agrees is False:
+            notes.append(
+                f"The odometry counts {self._gauge.depth_ratio:.2f} m for each metre that the depth sensor sees; "
+                "check the wheel's calibration and the depth unit."
+            )
+        if self._lost_at:
+            notes.append(
+                f"Positions from frame {self._lost_at} on are unknown: nothing measured the stretch before it."
+            )
+        return notes

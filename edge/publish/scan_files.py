@@ -1,0 +1,84 @@
+"""Writes the folder of a pass: the records, the plants' pictures, the three mosaics and the report."""
+
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+
+from edge.errors import UsageError
+from edge.measure.records import HeadRecord, PassSummary
+from edge.mosaic.chunks import chunk_path
+from edge.mosaic.mosaic import ruler_at
+from edge.mosaic.preview import Preview
+from edge.publish.report import Entry, write_report
+from edge.publish.spreadsheet import heads_csv
+from edge.scan.results import Plant
+
+FORMAT = 1
+MOSAICS = ("mosaic.jpg", "mosaic_depth.jpg", "mosaic_mask.png")  # in the order of Panels
+CHUNKS, PICTURES = "mosaic", "plants"
+FILES = ("heads.csv", "heads.json", "report.html", *MOSAICS)
+OWN_PATTERNS = (*FILES, f"{PICTURES}/[0-9]*.jpg", f"{CHUNKS}/[+-][0-9]*", f"{CHUNKS}/index.json")
+
+
+def earlier_results(out: Path) -> list[Path]:
+    """The files in `out` that a scan would write, or has written."""
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file; --out names a folder")
+    return [path for pattern in OWN_PATTERNS for path in out.glob(pattern)]
+
+
+class ScanWriter:
+    """Saves each picture as its plant comes, so that a long row holds none in memory."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._plants: list[tuple[HeadRecord, str, tuple[float, float]]] = []
+        (out / PICTURES).mkdir(parents=True, exist_ok=True)
+
+    def add(self, plants: Iterable[Plant]) -> None:
+        for plant in plants:
+            picture = f"{PICTURES}/{len(self._plants) + 1}.jpg"
+            (self._out / picture).write_bytes(plant.picture_jpeg)
+            self._plants.append((plant.record, picture, plant.mosaic_xy))
+
+    def finish(self, summary: PassSummary, mosaic_dir: Path | None) -> list[HeadRecord]:
+        """Writes the rest, the records first, and returns those in the order of the row."""
+        preview = Preview.open(mosaic_dir) if mosaic_dir else None
+        self._plants.sort(key=lambda plant: math.inf if plant[0].position_m is None else plant[0].position_m)
+        entries = [Entry(record, picture, preview and preview.place(xy)) for record, picture, xy in self._plants]
+        (self._out / "heads.csv").write_bytes(heads_csv(entry.record for entry in entries))
+        heads = [e.record.model_dump(mode="json") | {"picture": e.picture, "mosaic_xy": e.mosaic_xy} for e in entries]
+        document: dict[str, object] = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": heads}
+        document["mosaic"] = preview and _describe(preview)
+        (self._out / "heads.json").write_text(json.dumps(document, indent=1))
+        if preview:
+            for number, name in enumerate(MOSAICS):
+                quality = [cv2.IMWRITE_JPEG_QUALITY, 88] if name.endswith(".jpg") else []
+                (self._out / name).write_bytes(cv2.imencode(name[-4:], preview.panel(number), quality)[1].data)
+        write_report(self._out, summary, entries, preview, MOSAICS)
+        return [entry.record for entry in entries]
+
+
+def _describe(preview: Preview) -> dict[str, object]:
+    """Where mosaic.jpg and the colour chunks lie, in full-size pixels and in metres."""
+    index = preview.index
+
+    def stretch(file: str, left: int, right: int, top: int) -> dict[str, object]:
+        left_m, right_m = ruler_at(index.ruler, [left, right]) or (None, None)
+        place = {"x_px": left, "y_px": top - index.first_row, "width_px": right - left}
+        return {"file": file, **place, "left_m": left_m, "right_m": right_m}
+
+    saved = [(n * index.chunk_px, chunk_path(preview.folder, n, 0)) for n in index.chunks]
+    chunks = [stretch(f"{CHUNKS}/{path.name}", x, x + index.chunk_px, 0) for x, path in saved if path.exists()]
+    size = {"height_px": index.bottom - index.top, "frame_height_px": index.frame_height_px, "scale": preview.scale}
+    return stretch(MOSAICS[0], index.left, index.right, index.top) | size | {"chunks": chunks}
+
+
+def write_scan(out: Path, summary: PassSummary, plants: Iterable[Plant], mosaic_dir: Path | None) -> None:
+    """Writes a finished pass in one go."""
+    writer = ScanWriter(out)
+    writer.add(plants)
+    writer.finish(summary, mosaic_dir)

@@ -1,0 +1,97 @@
+"""Enters each plant of a pass once."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from edge.config import Config
+from edge.measure.lens import Floats, Lens
+from edge.measure.picture import best_portrait, draw_plant, own_mask
+from edge.measure.plant import Measured, measure
+from edge.measure.records import EARLIEST_TRUSTED_YEAR, HeadRecord, PassInfo, iso_week
+from edge.measure.tracker import SAME_PLANT, Followed
+from edge.measure.travel import Pose, Travel
+from edge.mosaic.mosaic import Mosaic
+from edge.scan.results import Plant
+
+SAME_PLANT_M = 0.07  # heads hang farther apart than this, even where two stems share a root
+LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
+
+
+class CropRegister:
+    """Turns followed heads into records, leaving out other rows' plants and those met again after reversing."""
+
+    def __init__(self, config: Config, info: PassInfo, lens: Lens, travel: Travel, mosaic: Mosaic) -> None:
+        self.records: list[HeadRecord] = []
+        self._config, self._info, self._lens, self._travel, self._mosaic = config, info, lens, travel, mosaic
+        self._places: list[tuple[float | None, float]] = []  # each tip's x, and the sweep at which it is dead ahead
+        self._too_far = 0
+
+    def enter(self, followed: Followed) -> Plant | None:
+        measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
+        if measured.depth and self._lens.known and measured.depth.middle_m > self._config.measure.max_distance_m:
+            self._too_far += 1
+            return None
+        track = followed.track
+        x_m, sweep = measured.tip_x_m, track.slope_at(0, followed.parallax) / followed.parallax
+        for other_m, other_sweep in self._places:
+            if (
+                abs(sweep - other_sweep) < SAME_PLANT
+                if x_m is None or other_m is None
+                else abs(x_m - other_m) < SAME_PLANT_M
+            ):
+                return None
+        self._places.append((x_m, sweep))
+
+        def tip_from(pose: Pose) -> Floats:
+            nearest = min(track.views.values(), key=lambda view: abs(view.pose.sweep - pose.sweep))
+            slope = np.interp(measured.tip_row, nearest.rows, nearest.stem[:, 0])
+            return np.array([slope - followed.parallax * (pose.sweep - nearest.pose.sweep), measured.tip_row])
+
+        portrait = best_portrait(track, measured)
+        self.records.append(self._record(measured, portrait.sighting.elapsed_s))
+        mask, picture = own_mask(portrait, track, measured, self._lens), draw_plant(portrait, measured, self._lens)
+        return Plant(self.records[-1], mask, picture, self._mosaic.locate(tip_from))
+
+    def _record(self, measured: Measured, elapsed_s: float) -> HeadRecord:
+        info, notes, depth = self._info, measured.notes, measured.depth
+        time = (info.time + timedelta(seconds=elapsed_s if 0 < elapsed_s < LONGEST_PASS_S else 0)).replace(
+            microsecond=0
+        )
+        distance_m = tip_height_m = None
+        if depth and measured.tip_y_m is not None:
+            tip_height_m = (self._config.mount.height_m or 0) - measured.tip_y_m
+            if self._lens.known:
+                distance_m = float(depth.at(measured.tip_row))
+            else:
+                notes.append("distance: no focal length (camera.json or mount.fov_deg)")
+            if measured.tip_x_m is None:
+                notes.append("position: the travel up to here was not measured")
+        if time.year < EARLIEST_TRUSTED_YEAR:
+            notes.append("the clock was not set, so the time is wrong")
+        return HeadRecord(
+            id=f"{info.pass_id}-{len(self.records) + 1:04}",
+            **info.model_dump(include={"greenhouse", "row", "side", "pass_id"}),
+            time=time,
+            iso_week=iso_week(time),
+            position_m=_rounded(self._travel.position_m(measured.tip_x_m), 3),
+            distance_m=_rounded(distance_m, 3),
+            tip_height_m=_rounded(tip_height_m, 3),
+            stem_diameter_mm=_rounded(measured.diameter_mm, 2),
+            flowering_height_mm=_rounded(measured.flowering_height_mm, 0),
+            open_flowers=measured.open_flowers,
+            leaf_area_cm2=_rounded(measured.leaf_area_cm2, 0),
+            scale_source=depth.source if depth else "none",
+            confidence=round(measured.confidence, 2),
+            note="; ".join(notes),
+        )
+
+    def notes(self) -> list[str]:
+        limit_m = self._config.measure.max_distance_m
+        return [f"Heads left out as farther than {limit_m:g} m (measure.max_distance_m): {self._too_far}."] * bool(
+            self._too_far
+        )
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(value, digits)

@@ -1,0 +1,102 @@
+"""The one pipeline of a pass, shared by `scan`, `serve`, `demo` and the benchmark."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edge.config import Config
+from edge.errors import TrusscanError
+from edge.imaging.canvas import Panels
+from edge.inference.cpu_runner import Lap, no_lap
+from edge.measure.lens import Lens
+from edge.measure.quality import Coverage, judge
+from edge.measure.records import Ending, Gap, PassInfo, summarise
+from edge.measure.sighting import Sighting, one_a_stem
+from edge.measure.tracker import Tracker
+from edge.measure.travel import Pose, Travel
+from edge.mosaic.mosaic import Mosaic, View
+from edge.mosaic.sketch import Sketch
+from edge.scan.crop_register import CropRegister
+from edge.scan.results import Finish, Plant, Step
+from edge.scan.target import nearest_tip
+from edge.segmenter import Segmentation, Segmenter
+from edge.sources.frame import Frame
+
+
+class RowScan:
+    """Feed it the frames in order, from one thread, then finish it. Mosaic chunks go into `mosaic_dir`, if given."""
+
+    def __init__(self, config: Config, segmenter: Segmenter, info: PassInfo, mosaic_dir: Path | None = None) -> None:
+        self._config, self._segmenter, self._info, self._mosaic_dir = config, segmenter, info, mosaic_dir
+        self._frames = self._registered = 0
+        self._first_time_s: float | None = None
+        self._x_range_m: tuple[float, float] | None = None
+
+    def _begin(self, frame: Frame) -> None:
+        self._lens = lens = Lens.of(frame, self._config.mount)
+        self._travel = Travel(lens, self._config.mount, self._info)
+        self._tracker, self._coverage = Tracker(lens), Coverage(lens.field)
+        self._mosaic = Mosaic(lens, self._segmenter.new_canvas, self._mosaic_dir, self._travel.position_m)
+        self._register = CropRegister(self._config, self._info, lens, self._travel, self._mosaic)
+
+    def feed(self, frame: Frame, segmentation: Segmentation | None = None, lap: Lap = no_lap) -> Step:
+        """`segmentation` is the frame's, if the caller has worked ahead. `lap` hears the name of each stage done."""
+        found = segmentation or self._segmenter.segment(frame)
+        if not self._frames:
+            self._begin(frame)
+        elif frame.bgr.shape[1::-1] != self._lens.size_wh:
+            raise TrusscanError(f"Frame {frame.name} is {frame.bgr.shape[1::-1]}, in a pass of {self._lens.size_wh}")
+        self._frames += 1
+        if self._first_time_s is None:
+            self._first_time_s = frame.time_s
+        elapsed_s = 0.0 if frame.time_s is None or self._first_time_s is None else frame.time_s - self._first_time_s
+
+        sketch = Sketch.of(frame.bgr, found.mask)
+        quality, pose = judge(sketch), self._travel.advance(frame, sketch)
+        view = View(Panels(frame.bgr, found.depth, found.mask), sketch, [head.stem_xy for head in found.heads], pose)
+        strips = self._mosaic.add(view, good=not quality.fault)
+        self._registered += pose.registered
+        self._coverage.add(frame.name, pose, quality.fault)
+        if pose.x_m is not None:
+            self._x_range_m = min(reached := (pose.x_m, *(self._x_range_m or ()))), max(reached)
+        lap("mosaic")
+
+        sightings = one_a_stem(
+            [Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in found.heads]
+        )
+        tracks = self._tracker.update(pose, not quality.fault, sightings, frame.bgr, found.mask)
+        target = nearest_tip(tracks, self._lens, self._config, self._travel.depth_agrees)
+        plants = self._release(pose)
+        lap("measuring")
+        return Step(found, self._travel.position_m(pose.x_m), plants, target, tuple(strips))
+
+    def _release(self, pose: Pose | None) -> tuple[Plant, ...]:
+        plants = tuple(filter(None, map(self._register.enter, self._tracker.release(pose))))
+        self._travel.stem_parallax = self._tracker.parallax
+        return plants
+
+    def finish(self, ending: Ending = "completed") -> Finish:
+        """Reports the plants that are still in view, and closes the mosaic."""
+        if not self._frames:
+            return Finish(summarise(self._info, [], ending), (), ())
+        strips = self._mosaic.complete()
+        plants = self._release(None)
+        strips += self._mosaic.close()
+        gaps = []
+        for stretch in self._coverage.stretches:
+            ends = [self._travel.position_m(pose.x_m) for pose in (stretch.start, stretch.end)]
+            metres = [None if end is None else round(end, 3) for end in ends]
+            from_m, to_m = metres if None in metres else sorted(metres)  # type: ignore[type-var]
+            names = {"first_frame": stretch.first_frame, "last_frame": stretch.last_frame}
+            gaps.append(Gap(reason=stretch.reason, from_m=from_m, to_m=to_m, **names))
+        summary = summarise(
+            self._info,
+            self._register.records,
+            ending,
+            frames=self._frames,
+            frames_registered=self._registered,
+            length_m=round(float(np.ptp(self._x_range_m)), 3) if self._x_range_m else None,
+            gaps=gaps,
+            notes=list(filter(None, [*self._travel.notes(), *self._register.notes(), self._mosaic.problem])),
+        )
+        return Finish(summary, plants, tuple(strips))
