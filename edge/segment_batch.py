@@ -68,8 +68,8 @@ class SegmentBatch:
         for picture, name in self.names.items():
             if name != picture.stem:
                 log.warning("%s shares its name with another picture, so its results are called %s.", picture, name)
-        self._out.mkdir(parents=True, exist_ok=True)
         with Segmenter(self._config) as segmenter, ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool:
+            self._out.mkdir(parents=True, exist_ok=True)
             yield from pool.map(lambda picture: self._segment(segmenter, picture), self.names)
 
     def _segment(self, segmenter: Segmenter, picture: Path) -> Outcome:

@@ -13,8 +13,7 @@ from edge.errors import TrusscanError
 from edge.imaging.canvas import Canvas
 from edge.inference.cpu_runner import Lap, no_lap
 from edge.inference.model import load_model
-from edge.measure import heads
-from edge.measure.heads import Head
+from edge.measure.heads import Head, find_heads
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -40,9 +39,9 @@ class Segmenter:
     def segment(self, frame: Frame, lap: Lap = no_lap) -> Segmentation:
         _check_pixels(frame)
         maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap)
-        found = heads.find_heads(maps.organs, frame.bgr) if hasattr(heads, "find_heads") else []
+        heads = find_heads(maps.organs, frame.bgr)
         lap("heads")
-        return Segmentation(mask, maps.depth, found)
+        return Segmentation(mask, maps.depth, heads)
 
     def new_canvas(self, height: int, width: int) -> Canvas:
         return self.processor.new_canvas(height, width)

@@ -47,6 +47,8 @@ def load_config(path: Path | None = None, options: Mapping[str, Any] | None = No
     for key, value, origin in layers:
         if key not in known:
             raise UsageError(f"Unknown setting {key} in {origin}.{_hint(key, list(known))}")
+        if slip := _slip(known[key], value):
+            raise UsageError(f"Wrong setting {key} = {value!r} in {origin}: {slip}")
         *tables, name = key.split(".")
         table = tree
         for part in tables:
@@ -106,8 +108,19 @@ def _from_environment(known: Mapping[str, Any]) -> Iterator[tuple[str, Any, str]
             yield key, value, variable
 
 
+def _allows(kind: Any, wanted: type) -> bool:
+    return kind is wanted or any(_allows(part, wanted) for part in get_args(kind))
+
+
+def _slip(kind: Any, value: Any) -> str | None:
+    """Two mistakes that pydantic would read as 1 and as the current folder."""
+    if isinstance(value, bool) and (_allows(kind, int) or _allows(kind, float)) and not _allows(kind, bool):
+        return "Input should be a number"
+    return "Input should be a path; leave the key out for the default" if value == "" and _allows(kind, Path) else None
+
+
 def _is_path(kind: Any, value: Any) -> bool:
-    return isinstance(value, str) and Path in (kind, *get_args(kind))
+    return isinstance(value, str) and bool(value) and _allows(kind, Path)
 
 
 def _hint(word: str, choices: list[str]) -> str:

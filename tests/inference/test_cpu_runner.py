@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from edge.errors import UsageError
+from edge.inference import session
+from edge.inference.cpu_runner import Branch, CpuRunner, to_bytes, to_floats
+from edge.inference.engine import Agreement
+from edge.inference.model import load_model
+from tests.doubles.pictures import collage
+
+
+def save_float_graph(path, inputs, output, weights):
+    """One 4x4 convolution of the first input."""
+    values = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 4) for name in (*inputs, output)]
+    node = helper.make_node("Conv", [inputs[0], "weights"], [output], strides=[4, 4])
+    graph = helper.make_graph([node], "g", values[:-1], values[-1:], [numpy_helper.from_array(weights, "weights")])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), path)
+
+
+def test_a_float_model_runs_and_each_channel_lands_where_the_contract_says(tmp_path):
+    weights = np.zeros((11, 3, 4, 4), np.float32)
+    for quarter in range(4):
+        weights[quarter, 0, quarter // 2 * 2, quarter % 2 * 2] = 1  # depth = blue
+    weights[10, 2, 0, 0] = 1  # the last organ = red
+    save_float_graph(tmp_path / "context.onnx", ["image"], "context", weights)
+    save_float_graph(tmp_path / "detail.onnx", ["tile", "context"], "maps", weights)
+    bgr = np.random.default_rng(0).integers(0, 256, (601, 1103, 3), np.uint8)
+    maps = CpuRunner(load_model(tmp_path)).infer(bgr)
+    np.testing.assert_array_equal(maps.depth, bgr[::2, ::2, 0])
+    np.testing.assert_array_equal(maps.organs[..., -1], bgr[::4, ::4, 2])
+
+
+def test_the_stored_graph_as_tensorrt_computes_it_passes_the_engine_check():
+    """Float arithmetic between the Q/DQ pairs rounds differently from integer kernels, as a sound engine does."""
+    model, image = load_model(), collage(256, 256)
+    (context,) = session.open_session(model.graphs["context"]).run(None, {"image": to_floats(image[None])})
+    reference = Branch(model, "context", threads=1)(image)
+    assert Agreement.of(to_bytes(context)[0], reference).sound
+    assert not Agreement.of(np.roll(reference, 1, axis=2), reference).sound
+
+
+def test_the_careful_kernels_for_older_processors_give_the_same_maps(monkeypatch):
+    bgr = collage(200, 300)
+    quick = CpuRunner(load_model()).infer(bgr)
+    monkeypatch.setattr(session, "products_saturate", lambda: True)
+    np.testing.assert_array_equal(CpuRunner(load_model()).infer(bgr).depth, quick.depth)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a graph", "cut off", "the other branch"])
+def test_a_damaged_model_is_named(tmp_path, content):
+    graphs = load_model().graphs
+    spoilt = {"cut off": graphs["detail"][:5000], "the other branch": graphs["context"]}
+    (tmp_path / "context.onnx").write_bytes(graphs["context"])
+    (tmp_path / "detail.onnx").write_bytes(spoilt.get(content, content))
+    with pytest.raises(UsageError, match=r"detail\.onnx is damaged"):
+        CpuRunner(load_model(tmp_path))
+
+
+def test_onnx_runtime_has_its_telemetry_off_and_stores_nothing(tmp_path):
+    code = "from edge.inference import session; session.products_saturate()"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    check = f"{code}; import os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
+    subprocess.run([sys.executable, "-c", check], env={**environment, "HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())
