@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import doctor, engines, record, scan, segment, serve, simulate
+from edge.cli import doctor, engines, evaluate, record, scan, segment, serve, simulate, train
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -76,3 +76,5 @@ app.command()(simulate.simulate)
 app.command()(serve.serve)
 app.command()(doctor.doctor)
 app.command()(record.record)
+app.command()(train.train)
+app.command("eval")(evaluate.evaluate)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from edge.cli.common import ConfigFile, configure
+from edge.cli.training_options import extra
 from edge.errors import UsageError
 
 D435_FOCAL_PER_WIDTH = 915 / 1280
@@ -29,10 +30,8 @@ def simulate(
     configure(config_file, {})
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UsageError(f"{out} already holds files; name a new or empty folder")
-    try:
+    with extra("simulate"):
         from edge.training.simulator.drive import Drive, render_drive
-    except ModuleNotFoundError as error:
-        raise UsageError(f"simulating needs {error.name}; install it with: pip install '.[simulate]'") from error
     lens_px = focal_px or D435_FOCAL_PER_WIDTH * width
     frames = render_drive(Drive(seed, plants, step_m, distance_m, (width, height), lens_px, blur_px, dusk, depth), out)
     typer.echo(f"{frames} frames of {plants} plants in {out}")

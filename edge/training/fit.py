@@ -81,7 +81,7 @@ def _save_picture(lesson: Lesson, path: Path) -> None:
 
 
 def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.device) -> None:
-    """Trains in place. `stem`.pt is the checkpoint that a second call resumes from; `stem`.jpg shows the latest batch."""
+    """Trains in place. A second call resumes from `stem`.pt; `stem`.jpg shows the latest batch."""
     on_gpu, checkpoint = device.type == "cuda", stem.with_suffix(".pt")
     lesson.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(

@@ -24,6 +24,7 @@ class Stage(Section):
 
 class TuneStage(Stage):
     rendered_frames: PositiveInt
+    crop_hw: tuple[CropSide, CropSide]
 
 
 class PaperStage(Stage):

@@ -1,4 +1,4 @@
-"""A training run from nothing to the shipped model. Each stage leaves its result in the run's folder, and is then skipped."""
+"""The stages of a training run. Each leaves its result in the run's folder, and is then skipped."""
 
 import copy
 import logging

@@ -15,6 +15,25 @@ from edge.training.scores.methods import Method
 from edge.training.scores.organs import OrganScore, score_organs
 from edge.training.scores.stress import STRESSES
 
+LABELS = {
+    "frames": "Frames",
+    "iou": "IoU",
+    "iou_sd": "IoU, standard deviation",
+    "fn": "FN, share of the true area",
+    "fp": "FP, share of the true area",
+    "auc": "AUC",
+    "heads_found": "Target heads found",
+    "tip_error_px": "Median tip error, px",
+    "width_error_px": "Median stem width error, px",
+    "width_bias_px": "Median stem width bias, px",
+    "flowers_found": "Open flowers found",
+    "flowers_real": "Reported flowers that are real",
+    "colour_psnr_db": "Colour round trip, PSNR dB",
+    "colour_ssim": "Colour round trip, SSIM",
+    "depth_psnr_db": "Depth round trip, PSNR dB",
+    "depth_ssim": "Depth round trip, SSIM",
+}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -22,6 +41,17 @@ class Scores:
     iou_by_frame: dict[str, float]
     roc: NDArray[np.float64]
     problems: list[str]
+
+    def rows(self) -> list[tuple[str, str]]:
+        return [
+            (LABELS.get(name, name.replace("iou_", "IoU, ")), f"{round(value, 3):g}")
+            for name, value in self.figures.items()
+        ]
+
+    def document(self) -> dict[str, object]:
+        """For JSON, which has no infinity: a median error is null when most of its values are missing."""
+        figures = {name: value if np.isfinite(value) else None for name, value in self.figures.items()}
+        return {**figures, "iou_by_frame": self.iou_by_frame, "roc": self.roc.round(4).tolist()}
 
 
 def _organ_figures(organs: Sequence[OrganScore], flowers: int) -> dict[str, float]:

@@ -56,7 +56,7 @@ def photograph(
 
 
 def sense_depth(depth_m: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.uint16]:
-    """Millimetres as a stereo camera gives them: fattened edges, shadows, drop-outs, and noise that grows with range."""
+    """Millimetres as a stereo camera gives them: fat edges, shadows, drop-outs, and noise that grows with range."""
     size_wh = (depth_m.shape[1], depth_m.shape[0])
     exact = np.where(depth_m > 0, FOCAL_BASELINE_PX_M / np.maximum(depth_m, 0.01), 0).astype(np.float32)
     disparity = cv2.medianBlur(cv2.dilate(exact, np.ones((3, 3))), 5)

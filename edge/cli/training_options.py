@@ -1,0 +1,22 @@
+"""What `train`, `eval` and `simulate` share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from edge.errors import UsageError
+
+Fold = Annotated[
+    int | None,
+    typer.Option(min=0, max=3, help="Which quarter of the labelled plants `train` leaves out, and `eval` scores."),
+]
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(f"This needs {error.name}. In trusscan's folder, run: pip install '.[{name}]'") from error
