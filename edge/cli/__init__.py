@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import doctor, engines, evaluate, record, scan, segment, serve, simulate, train
+from edge.cli import dashboard, doctor, engines, evaluate, record, scan, segment, serve, simulate, train
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -74,6 +74,7 @@ app.command()(segment.segment)
 app.command()(engines.build_engines)
 app.command()(simulate.simulate)
 app.command()(serve.serve)
+app.command()(dashboard.dashboard)
 app.command()(doctor.doctor)
 app.command()(record.record)
 app.command()(train.train)

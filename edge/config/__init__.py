@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from edge.config.dashboard import DashboardSettings
 from edge.config.runtime import RuntimeSettings
 from edge.config.scan import MeasureSettings, MountSettings
 from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
@@ -32,6 +33,7 @@ class Config(RuntimeSettings):
     camera: CameraSettings = CameraSettings()
     service: ServiceSettings = ServiceSettings()
     target: TargetSettings = TargetSettings()
+    dashboard: DashboardSettings = DashboardSettings()
 
 
 def load_config(path: Path | None = None, options: Mapping[str, Any] | None = None) -> Config:

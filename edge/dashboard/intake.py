@@ -1,0 +1,108 @@
+"""Puts passes, heads and strips into the store. Whatever comes twice is stored once."""
+
+import base64
+import binascii
+import re
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from edge.dashboard.row_weeks import refresh
+from edge.measure.records import PassInfo, iso_week
+from edge.publish.messages import HeadMessage, MosaicMessage, PassMessage, SourceKind
+from edge.publish.spreadsheet import COLUMNS
+
+JPEG_START = b"\xff\xd8\xff"
+WEEK = re.compile(r"\d{4}-W\d\d", re.ASCII)
+LARGEST = 1e9  # no measurement comes near this, and sums of such numbers stay finite
+INSERT_HEAD = (
+    f"INSERT INTO heads ({', '.join(COLUMNS)}, mosaic_x, mosaic_y, picture) "
+    f"VALUES ({', '.join(f':{name}' for name in COLUMNS)}, :mosaic_x, :mosaic_y, :picture)"
+)
+
+
+def open_pass(
+    db: Connection, robot: str, info: PassInfo | HeadMessage, source: SourceKind, time_trusted: bool = True
+) -> None:
+    """Makes a pass known, from whichever of its messages comes first."""
+    place = (info.pass_id, robot, info.greenhouse, info.row, info.side)
+    db.execute(
+        "INSERT OR IGNORE INTO passes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        (*place, info.time.isoformat(timespec="seconds"), info.time.timestamp(), source, time_trusted),
+    )
+
+
+def close_pass(db: Connection, robot: str, summary: PassMessage) -> None:
+    open_pass(db, robot, summary, summary.source)
+    db.execute(
+        "UPDATE passes SET summary = ?, time_trusted = ? WHERE pass_id = ? AND summary IS NULL",
+        (summary.encode().decode(), summary.time_trusted, summary.pass_id),
+    )
+
+
+def add_heads(db: Connection, robot: str, heads: Sequence[HeadMessage]) -> int:
+    """How many were new. One that is known keeps its numbers, and gains its picture if it has none."""
+    changed, added = set(), 0
+    for head in heads:
+        x, y = head.mosaic_xy or (None, None)
+        values = {name: getattr(head, name) for name in COLUMNS} | {"mosaic_x": x, "mosaic_y": y}
+        _check_sizes(values)
+        known = db.execute(
+            "SELECT heads.key, pictures.key FROM heads LEFT JOIN pictures ON pictures.key = picture "
+            "WHERE pass_id = ? AND id = ?",
+            (head.pass_id, head.id),
+        ).fetchone()
+        if known is None:
+            week = head.iso_week if WEEK.fullmatch(head.iso_week) else iso_week(head.time)
+            values |= {"time": head.time.isoformat(timespec="seconds"), "iso_week": week}
+            db.execute(INSERT_HEAD, values | {"picture": _add_picture(db, head.thumbnail)})
+            open_pass(db, robot, head, head.source, head.time_trusted)
+            changed.add((head.greenhouse, head.row, week))
+            added += 1
+        elif known[1] is None and (picture := _add_picture(db, head.thumbnail)):
+            db.execute("UPDATE heads SET picture = ? WHERE key = ?", (picture, known[0]))
+    for place in changed:
+        refresh(db, *place)
+    return added
+
+
+def add_strip(db: Connection, strip: MosaicMessage) -> None:
+    _check_sizes(dict(strip))
+    picture = _add_picture(db, strip.jpeg)
+    if picture is None or strip.width_px <= 0 or strip.height_px <= 0:
+        raise ValueError("the strip has no JPEG picture")
+    place = (strip.pass_id, strip.x_px)
+    db.execute("DELETE FROM pictures WHERE key = (SELECT picture FROM strips WHERE pass_id = ? AND x_px = ?)", place)
+    db.execute(
+        "INSERT OR REPLACE INTO strips VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (*place, strip.width_px, strip.height_px, strip.left_m, strip.right_m, picture),
+    )
+
+
+def replace_mosaic(db: Connection, strips: Sequence[MosaicMessage], heads: Sequence[HeadMessage]) -> None:
+    """A folder's mosaic is whole, where live strips may have been dropped, and it has its own origin."""
+    pass_id = strips[0].pass_id
+    db.execute("DELETE FROM pictures WHERE key IN (SELECT picture FROM strips WHERE pass_id = ?)", (pass_id,))
+    db.execute("DELETE FROM strips WHERE pass_id = ?", (pass_id,))
+    for strip in strips:
+        add_strip(db, strip)
+    db.executemany(
+        "UPDATE heads SET mosaic_x = ?, mosaic_y = ? WHERE pass_id = ? AND id = ?",
+        [(*(head.mosaic_xy or (None, None)), pass_id, head.id) for head in heads],
+    )
+
+
+def _check_sizes(values: dict[str, object]) -> None:
+    for name, value in values.items():
+        if isinstance(value, int | float) and abs(value) > LARGEST:
+            raise ValueError(f"{name} is too large")
+
+
+def _add_picture(db: Connection, text: str | None) -> int | None:
+    """A broken picture is left out, since the numbers beside it are still worth keeping."""
+    try:
+        jpeg = base64.b64decode((text or "").encode())
+    except binascii.Error:
+        return None
+    if not jpeg.startswith(JPEG_START):
+        return None
+    return db.execute("INSERT INTO pictures VALUES (NULL, ?)", (jpeg,)).lastrowid
