@@ -23,9 +23,7 @@ class Quality:
 
 def judge(sketch: Sketch) -> Quality:
     rows = sketch.grey[::3].astype(np.float32)
-    fine, coarse = (
-        float(np.square(rows[:, 2 * lag :] - 2 * rows[:, lag:-lag] + rows[:, : -2 * lag]).sum()) for lag in (1, 4)
-    ) if rows.shape[1] > 8 else (0, 0)  # fmt: skip
+    fine, coarse = (float(np.square(rows[:, 2 * n :] - 2 * rows[:, n:-n] + rows[:, : -2 * n]).sum()) for n in (1, 4))
     sharpness = fine / (coarse + 1)
     lower = sketch.grey[len(sketch.grey) // 3 :]
     if np.count_nonzero(sketch.grey <= DARK_LEVEL) > DARK_SHARE * sketch.grey.size:

@@ -91,18 +91,19 @@ class Tracker:
 
     @property
     def parallax(self) -> float:
-        """That of the last few plants."""
-        return median(self._parallaxes) if self._parallaxes else 0.9
+        """That of the last few plants; before any is finished, of those in view."""
+        known = self._parallaxes or [track.parallax(1) for track in self.tracks if len(track.views) > 2]
+        return min(max(median(known or [1]), MIN_PARALLAX), MAX_PARALLAX)
 
     def update(
         self, pose: Pose, good: bool, sightings: list[Sighting], bgr: NDArray[np.uint8], mask: NDArray[np.uint8]
     ) -> list[Track]:
         """Gives each sighting to a track, and returns those tracks in the sightings' order."""
         self._visits[view_of(pose)] += good
-        pairs = []
+        pairs, usual = [], self.parallax
         for track in self.tracks if sightings else ():
             swept = pose.sweep - track.last.pose.sweep
-            expected, gate = -track.parallax(self.parallax) * swept, min(GATE + GATE_PER_SWEEP * abs(swept), MAX_GATE)
+            expected, gate = -track.parallax(usual) * swept, min(GATE + GATE_PER_SWEEP * abs(swept), MAX_GATE)
             for index, sighting in enumerate(sightings):
                 miss = abs(sighting.offset_from(track.last) - expected)
                 if miss < gate:  # a track that is well established has the first claim

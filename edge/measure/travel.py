@@ -1,7 +1,7 @@
 """Where the camera is along the row, from odometry, from the pictures, or from both."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.config.scan import MountSettings
 from edge.measure.lens import Lens
@@ -17,6 +17,10 @@ USUAL_SPEED_M_S, TOP_SPEED_M_S = 1.0, 3.0
 NO_OVERLAP = 0.6  # of the picture's width
 COAST_S = 0.25  # a break this short is crossed at the last speed, to within about 2 cm
 FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
+STEADY_SHARE = ROLLING_SHARE = 0.6
+STILL_PAN = 0.003
+USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
+UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
 SAME_SCALE = 0.1
 WORTH_A_NOTE_M = 0.1
 
@@ -45,66 +49,92 @@ class Travel:
         self._odometer = Odometer(self._gauge)
         self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
         self._time_s: float | None = None
-        self._pan_step = self._step_s = self._unregistered_s = self._forward = 0.0
+        self._odometry_m: float | None = None  # its last step
+        self._pan_step = self._step_s = self._blind_s = self._forward = 0.0
         self._lost_at = ""
         self._unscaled_pan = 0.0
 
     def advance(self, frame: Frame, sketch: Sketch) -> Pose:
         reading = frame.odometry_m if frame.odometry_m is not None and math.isfinite(frame.odometry_m) else None
         step_s = frame.time_s - self._time_s if frame.time_s is not None and self._time_s is not None else 0.0
-        distance_m = self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
-        per_pan = distance_m or NOMINAL_DISTANCE_M
         odometry_m = self._odometer.step_m(reading)
         speed = abs(odometry_m) / step_s if odometry_m is not None and step_s > 0 else None
         coasted = self._pan_step * (step_s / self._step_s if step_s > 0 and self._step_s > 0 else 1)
-        expected = coasted if odometry_m is None else odometry_m / per_pan
+        expected = coasted if odometry_m is None else odometry_m / (self._distance_m() or NOMINAL_DISTANCE_M)
+        move = None
         if speed is not None and speed <= USUAL_SPEED_M_S and abs(expected) > NO_OVERLAP * self._lens.field:
-            self._motion = Motion(self._lens)  # frames were dropped, so any likeness would be chance
-            self._motion.follow(frame, sketch, 0)
-            move = None
+            self._motion.restart(frame, sketch)  # frames were dropped, so any likeness would be chance
         else:
             move = self._motion.follow(frame, sketch, self.pose.pan - self._registered[1].pan + expected)
         self._gauge.learn(move, reading)
-        believable = reading is not None and (speed is None or speed <= TOP_SPEED_M_S)
 
-        last, last_x = self.pose, self._x_m
-        start_x, start = self._registered if move and not move.after_break else (last_x, last)
-        if move is None:
-            self._unregistered_s += step_s if step_s > 0 else math.inf
-            if believable and reading is not None:
-                self._x_m, self._unregistered_s = self._odometer.accept(reading), 0.0
-            else:
-                self._x_m = self._odometer.advance(reading, coasted, coasted * per_pan, 0)
-            seen, scaled = Move((self._x_m - last_x) / per_pan), distance_m is not None
-        else:
-            if move.after_break and self._unregistered_s > COAST_S:
-                self._lost_at = self._lost_at or frame.name
-            seen, self._unregistered_s = move, 0.0
-            seen_m, error, scaled = self._seen_metres(move)
-            self._x_m = self._odometer.advance(reading, move.pan, start_x + seen_m - last_x, error * abs(seen_m))
-
-        trusted = self._odometer.trusted
-        self._unscaled_pan = 0.0 if trusted else self._unscaled_pan + (0 if scaled else seen.pan)
-        self._lost_at = "" if trusted and self._odometer.epoch == 0 else self._lost_at
-        measured = trusted or (scaled and abs(self._unscaled_pan) < 0.05 and self._unregistered_s <= COAST_S)
-        steady = distance_m is not None and (self._gauge.sense is not None or not trusted)
-        sweep = (self._x_m - start_x) / per_pan if steady else seen.pan
-        self.pose = Pose(
-            self._x_m if measured and not self._lost_at else None,
-            self._odometer.epoch if trusted and self._gauge.sense else None,
-            start.pan + (seen.pan if seen.near or self._gauge.distance_m() is None else sweep),
-            start.sweep + sweep,
-            start.rise_px + seen.rise_px,
-            start.log_exposure + seen.log_exposure,
-            move is not None,
-        )
+        last, last_m, self._odometry_m = self.pose, self._odometry_m, odometry_m
         if move:
-            self._registered = self._x_m, self.pose
-            self._pan_step, self._step_s = self.pose.pan - last.pan, step_s
+            # Where the wheels roll on as before and the picture moves too, a disagreement is the picture's mistake.
+            rolling = (
+                odometry_m and last_m and abs(odometry_m / last_m - 1) < ROLLING_SHARE and abs(move.pan) > STILL_PAN
+            )
+            self._step_seen(move, reading, bool(rolling), frame.name)
+            self._registered, self._pan_step, self._step_s = (self._x_m, self.pose), self.pose.pan - last.pan, step_s
+        else:
+            self._step_blind(reading if speed is None or speed <= TOP_SPEED_M_S else None, coasted, step_s)
         if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
             self._forward = math.copysign(1, self.pose.pan)
         self._time_s = frame.time_s
         return self.pose
+
+    def _step_seen(self, move: Move, reading: float | None, rolling: bool, name: str) -> None:
+        start_x, start = (self._x_m, self.pose) if move.after_break else self._registered
+        if move.after_break and self._blind_s > COAST_S:
+            self._lost_at = self._lost_at or name
+        seen_m, error, scaled = self._seen_metres(move)
+        error_m, seen_m = error * abs(seen_m), start_x + seen_m - self._x_m
+        if rolling and self._odometer.trusted and self._odometry_m:
+            seen_m, error_m = self._odometry_m, 0.0
+        self._x_m = self._odometer.advance(reading, move.pan, seen_m, error_m)
+        self._blind_s, self._unscaled_pan = 0.0, self._unscaled_pan + (0 if scaled else move.pan)
+
+        distance_m, sweep = self._distance_m(), move.pan
+        if distance_m and (self._gauge.sense or not self._odometer.trusted):
+            only_far = self._gauge.distance_m() is None and self._gauge.distance_m(near=False)
+            steady = (self._x_m - start_x) / distance_m * (USUAL_PARALLAX if only_far else 1)
+            if (
+                rolling or not move.near or abs(steady - move.pan) <= STEADY_SHARE * abs(move.pan)
+            ):  # else x is being corrected
+                sweep = steady
+        moved = replace(
+            start,
+            pan=start.pan + (move.pan if move.near or self._gauge.distance_m() is None else sweep),
+            sweep=start.sweep + sweep,
+            rise_px=start.rise_px + move.rise_px,
+            log_exposure=start.log_exposure + move.log_exposure,
+            registered=True,
+        )
+        self._settle(moved, scaled)
+
+    def _step_blind(self, reading: float | None, coasted_pan: float, step_s: float) -> None:
+        """For a frame that could not be registered: the odometry's word, or else the last speed."""
+        distance_m, last_x, last = self._distance_m(), self._x_m, self.pose
+        per_pan = distance_m or NOMINAL_DISTANCE_M
+        if reading is None:
+            self._x_m = self._odometer.advance(None, coasted_pan, coasted_pan * per_pan, 0)
+            self._blind_s += step_s if step_s > 0 else math.inf
+        else:
+            self._x_m, self._blind_s = self._odometer.accept(reading), 0.0
+        pan = (self._x_m - last_x) / per_pan
+        self._settle(replace(last, pan=last.pan + pan, sweep=last.sweep + pan, registered=False), bool(distance_m))
+
+    def _settle(self, pose: Pose, scaled: bool) -> None:
+        """Gives the pose its x, unless a guess lies behind it."""
+        odometer = self._odometer
+        if odometer.trusted and odometer.epoch == 0:
+            self._lost_at, self._unscaled_pan = "", 0.0
+        measured = odometer.trusted or (scaled and abs(self._unscaled_pan) < UNSCALED_PAN and self._blind_s <= COAST_S)
+        epoch = odometer.epoch if odometer.trusted and self._gauge.sense else None
+        self.pose = replace(pose, x_m=self._x_m if measured and not self._lost_at else None, epoch=epoch)
+
+    def _distance_m(self) -> float | None:
+        return self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
 
     def _configured_m(self) -> float | None:
         return self._mount.distance_m * self.stem_parallax if self._mount.distance_m and self._lens.known else None
@@ -114,19 +144,19 @@ class Travel:
         if move.metres is not None:
             ratio = self._gauge.depth_ratio or 1
             return move.metres * (1 if self.depth_agrees else ratio), DEPTH_ERROR, True
-        distance_m = self._gauge.distance_m(move.near) or self._gauge.distance_m() or self._configured_m()
-        return move.pan * (distance_m or NOMINAL_DISTANCE_M), NEAR_ERROR if move.near else FAR_ERROR, bool(distance_m)
+        error = NEAR_ERROR if move.near else FAR_ERROR
+        if learned_m := self._gauge.distance_m(move.near) or self._gauge.distance_m():
+            return move.pan * learned_m, error, True
+        configured_m = self._configured_m()
+        if configured_m and not self._odometer.trusted:
+            return (move.pan + move.missed_pan) * configured_m, error, True
+        return move.pan * NOMINAL_DISTANCE_M, FAR_ERROR, False
 
     @property
     def depth_agrees(self) -> bool | None:
         """Whether the depth sensor's metre and the odometry's are the same; None without both."""
         ratio = self._gauge.depth_ratio
-        return None if ratio is None else abs(ratio - 1) < SAME_SCALE
-
-    @property
-    def lost(self) -> bool:
-        """A stretch was crossed that neither odometry nor the pictures measured."""
-        return bool(self._lost_at)
+        return None if ratio is None else bool(abs(ratio - 1) < SAME_SCALE)
 
     def position_m(self, x_m: float | None) -> float | None:
         """An x on the scale of the records."""

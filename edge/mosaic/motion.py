@@ -11,6 +11,7 @@ from edge.sources.frame import Frame
 
 KEEP_REFERENCE = 0.015  # a smaller pan is measured against the same frame again, so a standing robot cannot drift
 MIN_DEPTH_MATCHES = 5
+MAX_PARALLAX = 5.0
 TRUSTED_DEPTH_M = (0.15, 3.0)
 
 
@@ -24,6 +25,7 @@ class Move:
     log_exposure: float = 0.0
     near: bool = True  # False when it rests on whatever was in view, for lack of near plants
     after_break: bool = False  # since the previous frame, which could not be registered
+    missed_pan: float = 0.0  # what the moves just before, which had no near plants to go by, fell short
 
     def since(self, earlier: "Move") -> "Move":
         metres = None if self.metres is None or earlier.metres is None else self.metres - earlier.metres
@@ -39,16 +41,21 @@ class Motion:
         self._reference: tuple[Reference, Frame] | None = None
         self._reached = Move()  # from the reference to the last registered frame
         self._unregistered: tuple[Reference, Frame] | None = None
+        self._far_pan = 0.0  # since near plants were last in view
 
     def follow(self, frame: Frame, sketch: Sketch, expected_pan: float) -> Move | None:
         """None when the frame shares nothing with those before it."""
         this = Reference(sketch), frame
-        if self._reference is None:
-            self._reference = this
-            return Move(metres=None if frame.depth is None else 0.0)
         previous, self._unregistered = self._unregistered, None
-        if whole := self._from(self._reference, sketch, self._reached.pan + expected_pan):
+        if self._reference is None and previous is None:
+            move = Move(metres=None if frame.depth is None else 0.0)
+        elif self._reference and (whole := self._from(self._reference, sketch, self._reached.pan + expected_pan)):
             move, self._reached = whole.since(self._reached), whole
+            if not move.near:
+                self._far_pan += move.pan
+            elif self._far_pan and abs(whole.pan) >= KEEP_REFERENCE:
+                move = replace(move, missed_pan=self._far_pan * (self._parallax(self._reference[0], sketch, whole) - 1))
+                self._far_pan = 0.0
             if abs(whole.pan) < KEEP_REFERENCE and (whole.metres is not None or frame.depth is None):
                 return move
         elif previous and (whole := self._from(previous, sketch, 0.0)):
@@ -58,6 +65,15 @@ class Motion:
             return None
         self._reference, self._reached = this, Move()
         return move
+
+    def restart(self, frame: Frame, sketch: Sketch) -> None:
+        """In place of `follow`, for a frame that is known to share nothing with those before it."""
+        self._reference, self._unregistered = None, (Reference(sketch), frame)
+
+    def _parallax(self, reference: Reference, sketch: Sketch, near: Move) -> float:
+        """How many times farther the near plants moved than what lies behind them."""
+        behind_px = reference.shift_behind(sketch)
+        return float(np.clip(-near.pan * self._lens.focal_xy[0] / behind_px, 1, MAX_PARALLAX)) if behind_px else 1.0
 
     def _from(self, reference: tuple[Reference, Frame], sketch: Sketch, expected_pan: float) -> Move | None:
         match = reference[0].match(sketch, -expected_pan * self._lens.focal_xy[0])

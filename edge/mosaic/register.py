@@ -48,8 +48,6 @@ class Reference:
 
     def match(self, sketch: Sketch, prior_px: float) -> Match | None:
         """`prior_px` is the expected shift to the right. A wrong prior costs time, not accuracy."""
-        if min(sketch.grey.shape) < 2 * CELL_PX:
-            return None
         prior_px /= sketch.shrink
         near, pairs = True, _match(self.sketch.near_texture, sketch.near_texture, self._near_corners, prior_px)
         if pairs is None:
@@ -59,6 +57,12 @@ class Reference:
             return None
         exposure = (_windows(sketch.light, pairs[1], 1) + 1) / (_windows(self.sketch.light, pairs[0], 1) + 1)
         return Match(sketch.full_xy(pairs[0]), sketch.full_xy(pairs[1]), near, float(np.median(exposure)))
+
+    def shift_behind(self, sketch: Sketch) -> float | None:
+        """How far all but the near plants moved to the right."""
+        texture = self.sketch.texture
+        pairs = _match(texture, sketch.texture, _corners(texture, ~self.sketch.near), 0)
+        return pairs and float(np.median(pairs[1][:, 0] - pairs[0][:, 0])) * sketch.shrink
 
     @cached_property
     def _near_corners(self) -> Points:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SKETCH_PX = 480  # halved until its longer side is no more than this
+MIN_FRAME_PX = 64
 LIGHT_PX = 15  # what is wider than this is light, not texture
 FLAT = 128
 
@@ -25,7 +26,7 @@ class Sketch:
     @classmethod
     def of(cls, bgr: NDArray[np.uint8], mask: NDArray[np.uint8]) -> "Sketch":
         grey, shrink = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), 1
-        while max(grey.shape) > SKETCH_PX:
+        while max(grey.shape) > SKETCH_PX and min(grey.shape) >= MIN_FRAME_PX:
             grey, shrink = halve(grey), shrink * 2
         light = cv2.blur(grey, (LIGHT_PX, LIGHT_PX))
         # The offset keeps the noise of dark corners from counting as texture.
@@ -42,5 +43,5 @@ class Sketch:
 
 def halve(picture: NDArray) -> NDArray:
     """The mean of each 2x2 block; exact halving is OpenCV's fast path."""
-    height, width = max(picture.shape[0] // 2, 1), max(picture.shape[1] // 2, 1)
+    height, width = picture.shape[0] // 2, picture.shape[1] // 2
     return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

@@ -15,7 +15,7 @@ from edge.measure.sighting import Sighting, one_a_stem
 from edge.measure.tracker import Tracker
 from edge.measure.travel import Pose, Travel
 from edge.mosaic.mosaic import Mosaic, View
-from edge.mosaic.sketch import Sketch
+from edge.mosaic.sketch import MIN_FRAME_PX, Sketch
 from edge.scan.crop_register import CropRegister
 from edge.scan.results import Finish, Plant, Step
 from edge.scan.target import nearest_tip
@@ -33,6 +33,8 @@ class RowScan:
         self._x_range_m: tuple[float, float] | None = None
 
     def _begin(self, frame: Frame) -> None:
+        if min(frame.bgr.shape[:2]) < MIN_FRAME_PX:
+            raise TrusscanError(f"Frame {frame.name} is too small to scan: each side needs {MIN_FRAME_PX} px")
         self._lens = lens = Lens.of(frame, self._config.mount)
         self._travel = Travel(lens, self._config.mount, self._info)
         self._tracker, self._coverage = Tracker(lens), Coverage(lens.field)

@@ -1,0 +1,339 @@
+"""Whole passes over a drawn row whose geometry is exact."""
+
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import cv2
+import numpy as np
+import pytest
+from pytest import approx
+
+from edge.config import Config
+from edge.errors import TrusscanError
+from edge.measure.records import PassInfo
+from tests.doubles.row import DrawnPlant, Row, some_plants
+
+PLANTS = some_plants(4)
+XS = [plant.x_m for plant in PLANTS]
+END_M = XS[-1] + 0.7
+
+
+def path(*stops, step=0.05):
+    return np.concatenate([np.arange(a, b, np.copysign(step, b - a)) for a, b in zip(stops, stops[1:], strict=False)])
+
+
+@pytest.fixture(scope="module")
+def driven():
+    row = Row(PLANTS)
+    return row, row.drive(path(0, END_M))
+
+
+def without(frames, *fields):
+    return [replace(frame, **dict.fromkeys(fields)) for frame in frames]
+
+
+def assert_right(scanned, position_m=0.005, diameter_mm=0.1, xs=XS):
+    assert scanned.column("position_m") == approx(xs, abs=position_m)
+    assert scanned.column("stem_diameter_mm") == approx([p.diameter_mm for p in PLANTS], abs=diameter_mm)
+
+
+@pytest.mark.parametrize(
+    ("missing", "source"), [((), "depth"), (("depth",), "motion"), (("odometry_m",), "depth"), (("time_s",), "depth")]
+)
+def test_each_scale_gives_the_true_millimetres(driven, missing, source):
+    row, frames = driven
+    scanned = row.scan(without(frames, *missing))
+    assert_right(scanned, position_m=0.015 if "odometry_m" in missing else 0.003)
+    assert scanned.column("scale_source") == [source] * 4
+    assert scanned.column("distance_m") == approx([p.z_m for p in PLANTS], abs=0.003)
+    assert scanned.column("tip_height_m") == approx([p.up_m for p in PLANTS], abs=0.002)
+    assert scanned.column("flowering_height_mm") == approx([p.truss_mm for p in PLANTS], abs=4)
+    assert scanned.column("open_flowers") == [3] * 4
+    assert scanned.column("note") == [""] * 4
+    assert (scanned.summary.gaps, scanned.summary.notes, scanned.summary.heads) == ([], [], 4)
+
+
+def test_leaf_area_is_the_projected_area():
+    row = Row([DrawnPlant(0.6)])
+    card_cm2 = 30 * 20 * (0.7 / 0.74) ** 2
+    assert row.scan(row.drive(path(0, 1.2))).column("leaf_area_cm2") == approx([card_cm2], rel=0.08)
+
+
+def test_without_a_scale_the_cells_are_empty_and_say_why(driven):
+    row, frames = driven
+    scanned = row.scan(without(frames, "depth", "odometry_m"))
+    for name in (
+        "position_m",
+        "distance_m",
+        "tip_height_m",
+        "stem_diameter_mm",
+        "flowering_height_mm",
+        "leaf_area_cm2",
+    ):
+        assert scanned.column(name) == [None] * 4
+    assert scanned.column("scale_source") == ["none"] * 4
+    assert all("mount.distance_m" in note for note in scanned.column("note"))
+    assert all(step.target_xyz_m is None and step.position_m is None for step in scanned.steps)
+
+
+def test_a_configured_distance_is_the_last_resort_and_less_sure(driven):
+    row, frames = driven
+    config = Config(mount={"distance_m": 0.7})
+    scanned = row.scan(without(frames, "depth", "odometry_m"), config)
+    assert scanned.column("scale_source") == ["configured"] * 4
+    assert_right(scanned, position_m=0.15, diameter_mm=1)
+    sensed = row.scan(frames, config)
+    assert sensed.column("scale_source") == ["depth"] * 4
+    assert max(scanned.column("confidence")) < min(sensed.column("confidence"))
+
+
+def test_odometry_gives_millimetres_without_a_focal_length_but_no_distance(driven):
+    row, frames = driven
+    scanned = row.scan(without(frames, "intrinsics"))
+    assert_right(scanned)
+    assert scanned.column("distance_m") == [None] * 4
+
+
+@pytest.mark.parametrize("depth", [True, False])
+@pytest.mark.parametrize(
+    "xs",
+    [
+        np.r_[path(0, 1.0), np.full(25, 1.0), path(1.0, END_M)],
+        path(0, 2.0, 0.2, END_M, step=0.08),
+        path(0, 0.3, -0.6, END_M, step=0.08),
+        path(END_M, 0),
+        path(0, END_M, step=0.25),
+        np.cumsum(np.random.default_rng(1).choice([0.01, 0.03, 0.2], 34)),
+    ],
+    ids=["stop", "reversal", "backing off first", "leftwards", "2 frames a second", "uneven"],
+)
+def test_each_plant_is_reported_once_however_the_robot_drives(xs, depth):
+    row = Row(PLANTS)
+    scanned = row.scan(row.drive(xs, depth=depth, fps=2))
+    assert_right(scanned)
+    assert len(set(scanned.column("id"))) == 4
+
+
+def test_a_reversal_without_any_scale_repeats_no_plant():
+    row = Row(PLANTS)
+    assert row.scan(row.drive(path(0, 2.0, 0.2, END_M, step=0.08), depth=False, odometry=False)).summary.heads == 4
+
+
+def test_a_record_is_ready_soon_after_its_plant_leaves_the_view(driven):
+    row, frames = driven
+    late_m = [step.position_m - plant.record.position_m for step in row.scan(frames).steps for plant in step.plants]
+    assert len(late_m) == 4
+    assert max(late_m) < 0.49 + 0.2  # half the view, and a little
+
+
+def test_odometry_may_count_down_while_the_picture_moves_right(driven):
+    row, frames = driven
+    scanned = row.scan([replace(frame, depth=None, odometry_m=50 - frame.odometry_m) for frame in frames])
+    assert scanned.column("position_m") == approx([50 - x for x in XS[::-1]], abs=0.005)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("up", 1), ("down", -1)])
+@pytest.mark.parametrize("leftwards", [False, True])
+def test_a_live_pass_counts_from_its_start_in_its_direction(driven, direction, sign, leftwards):
+    row, frames = driven
+    frames = frames[::-1] if leftwards else frames
+    scanned = row.scan(without(frames, "time_s"), info=PassInfo(start_position_m=30, direction=direction))
+    expected = sorted(30 + sign * abs(x - frames[0].odometry_m) for x in XS)
+    assert scanned.column("position_m") == approx(expected, abs=0.005)
+
+
+ODOMETRY_FAULTS = {
+    "stale, then caught up": (lambda x: 0.9 if 0.9 < x < 1.5 else x, "stale"),
+    "stale and never caught up": (lambda x: x if x < 0.9 else max(0.9, x - 0.6), "stale"),
+    "jittering in place": (lambda x: 0.9 + 0.002 * np.sin(99 * x) if 0.9 < x < 1.5 else x, "stale"),
+    "missing": (lambda x: None if 0.9 < x < 1.5 else x, "missing"),
+    "reset": (lambda x: x if x < 1.2 else x - 1.2, "jumped"),
+    "jumped ahead": (lambda x: x if x < 1.2 else x + 100, "jumped"),
+    "one wild reading": (lambda x: x + 5 * (1.18 < x < 1.22), ""),
+    "slower than the frames": (lambda x: (x + 1e-6) // 0.15 * 0.15, ""),
+}
+
+
+@pytest.mark.parametrize("depth", [True, False])
+@pytest.mark.parametrize("fault", ODOMETRY_FAULTS)
+def test_faulty_odometry_is_noticed_and_bridged(driven, fault, depth):
+    (row, frames), (spoil, word) = driven, ODOMETRY_FAULTS[fault]
+    frames = [replace(frame, odometry_m=spoil(frame.odometry_m)) for frame in frames]
+    scanned = row.scan(frames if depth else without(frames, "depth"))
+    assert_right(scanned, position_m=0.015 if depth else 0.05, diameter_mm=0.3)
+    assert word in " ".join(scanned.summary.notes)
+
+
+def test_odometry_that_never_moves_gives_no_scale(driven):
+    row, frames = driven
+    frames = [replace(frame, odometry_m=0.0) for frame in frames]
+    assert_right(row.scan(frames), position_m=0.015)
+    assert row.scan(without(frames, "depth")).column("stem_diameter_mm") == [None] * 4
+
+
+def test_depth_in_an_undeclared_unit_is_not_believed(driven):
+    row, frames = driven
+    scanned = row.scan([replace(frame, depth=frame.depth * 10) for frame in frames])
+    assert_right(scanned)
+    assert scanned.column("scale_source") == ["motion"] * 4
+
+
+def test_depth_and_odometry_that_disagree_give_no_millimetres(driven):
+    row, frames = driven
+    scanned = row.scan([replace(frame, depth_scale_m=0.0005) for frame in frames])
+    assert scanned.column("stem_diameter_mm") == [None] * 4
+    assert "depth unit" in scanned.summary.notes[0]
+
+
+SPOILERS = {
+    "dark": lambda bgr: bgr // 16,
+    "glare": lambda bgr: cv2.add(bgr, (200, 200, 200, 0)),
+    "blur": lambda bgr: cv2.blur(bgr, (21, 1)),
+}
+
+
+@pytest.mark.parametrize("reason", SPOILERS)
+def test_spoilt_frames_are_listed_and_not_measured(reason):
+    row = Row(PLANTS)
+    frames = row.drive(path(0, END_M))
+    for n in range(14, 28):
+        frames[n] = replace(frames[n], bgr=SPOILERS[reason](frames[n].bgr))
+        row.spoil(frames[n], lambda heads: [replace(head, stem_width_px=head.stem_width_px + 5) for head in heads])
+    scanned = row.scan(frames)
+    assert_right(scanned)
+    assert [(gap.reason, gap.from_m, gap.to_m) for gap in scanned.summary.gaps] == [(reason, 0.65, 1.4)]
+
+
+def test_a_plant_seen_only_blurred_is_reported_without_a_diameter(driven):
+    row, frames = driven
+    scanned = row.scan([replace(frame, bgr=SPOILERS["blur"](frame.bgr)) for frame in frames])
+    assert scanned.column("stem_diameter_mm") == [None] * 4
+    assert all("blur" in note for note in scanned.column("note"))
+
+
+def test_dropped_frames_are_a_gap_that_odometry_crosses(driven):
+    row, frames = driven
+    scanned = row.scan(frames[:16] + frames[32:])
+    assert_right(scanned)
+    assert [(gap.reason, gap.from_m, gap.to_m) for gap in scanned.summary.gaps] == [("missing", 0.75, 1.6)]
+
+
+def test_positions_after_a_gap_that_nothing_measured_are_empty():
+    row = Row([DrawnPlant(0.6), DrawnPlant(4.6)])
+    scanned = row.scan(row.drive(np.r_[path(0, 1.2), path(4, 5.2)], odometry=False, fps=2))
+    assert [plant.record.position_m for plant in scanned.plants] == approx([0.6, None], abs=0.015)
+    assert scanned.column("stem_diameter_mm") == approx([10, 10], abs=0.1)
+    assert "unknown" in scanned.summary.notes[0]
+    assert scanned.summary.gaps
+
+
+def test_a_few_black_frames_cost_nothing_even_without_odometry(driven):
+    row, frames = driven
+    frames = [replace(f, bgr=f.bgr * (not 20 <= n < 24), odometry_m=None) for n, f in enumerate(frames)]
+    assert_right(row.scan(frames), position_m=0.015)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_missed_heads_jumping_tips_and_false_heads_change_nothing(seed):
+    rng, row = np.random.default_rng(seed), Row(PLANTS)
+
+    def flawed(heads):
+        result = []
+        for head in heads:
+            luck, cut = rng.random(), rng.integers(5, 20)
+            if luck < 0.2:
+                lower = {"stem_xy": head.stem_xy[cut:], "stem_width_px": head.stem_width_px[cut:]}
+                result.append(replace(head, tip_xy=head.stem_xy[cut], **lower))
+            elif luck < 0.7:
+                result.append(head)
+            if rng.random() < 0.06:
+                elsewhere = np.array([rng.uniform(20, 620) - head.tip_xy[0], 0])
+                result.append(replace(head, tip_xy=head.tip_xy + elsewhere, stem_xy=head.stem_xy + elsewhere))
+        return result
+
+    frames = row.drive(path(0, END_M), depth=False)
+    for frame in frames:
+        row.spoil(frame, flawed)
+    scanned = row.scan(frames)
+    assert_right(scanned)
+    assert scanned.column("flowering_height_mm") == approx([p.truss_mm for p in PLANTS], abs=4)
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_a_head_of_the_second_row_is_left_out(scale):
+    row = Row([DrawnPlant(1.3, z_m=1.55), *PLANTS])
+    assert row.scan(row.drive(path(0, END_M), depth=scale, odometry=scale)).summary.heads == 4
+
+
+def test_two_heads_close_together_stay_two():
+    row = Row([DrawnPlant(0.6, diameter_mm=8), DrawnPlant(0.7, diameter_mm=12)])
+    assert row.scan(row.drive(path(0, 1.4))).column("stem_diameter_mm") == approx([8, 12], abs=0.1)
+
+
+@pytest.mark.parametrize("depth", [True, False])
+def test_lengths_follow_a_stem_that_leans_towards_the_camera(depth):
+    row = Row([DrawnPlant(0.6, truss_mm=180, lean=(0.3, -0.5))])
+    scanned = row.scan(row.drive(path(0, 1.3), depth=depth))
+    assert scanned.column("flowering_height_mm") == approx([180], abs=4)
+    assert scanned.column("stem_diameter_mm") == approx([10], abs=0.1)
+
+
+def test_a_stem_seen_only_near_the_edge_is_not_too_wide():
+    row = Row([DrawnPlant(0.46)])
+    assert row.scan(row.drive(path(0, 0.1, step=0.03))).column("stem_diameter_mm") == approx([10], abs=0.1)
+
+
+def test_the_diameter_steps_past_a_clip_and_gives_up_on_a_hidden_stem():
+    row = Row([DrawnPlant(0.6, hidden_mm=(0, 180)), DrawnPlant(1.1, hidden_mm=(0, 300), truss_mm=None)])
+    scanned = row.scan(row.drive(path(0, 1.7)))
+    assert scanned.column("stem_diameter_mm") == approx([10, None], abs=0.1)
+    assert "where the stem is clear" in scanned.column("note")[0]
+    assert scanned.column("note")[1] == "no open flower seen; stem hidden 150 mm below the tip"
+    assert scanned.column("flowering_height_mm")[1] is scanned.column("open_flowers")[1] is None
+    lower = row.scan(row.drive(path(0, 1.7)), Config(measure={"diameter_below_tip_mm": 320}))
+    assert lower.column("stem_diameter_mm") == approx([10, 10], abs=0.1)
+
+
+def test_noisy_widths_lower_the_confidence():
+    rng, row = np.random.default_rng(0), Row([DrawnPlant(0.6)])
+    frames = row.drive(path(0, 1.2))
+    steady = row.scan(frames).column("confidence")[0]
+    for frame in frames:
+        row.spoil(frame, lambda heads: [replace(h, stem_width_px=h.stem_width_px + rng.normal(0, 1.5)) for h in heads])
+    assert row.scan(frames).column("confidence")[0] < steady - 0.1
+
+
+def test_a_tilted_and_rolled_camera_gives_the_same_row():
+    up, clockwise = np.radians([12, 5])  # looking up turns z towards -y; clockwise turns x towards +y
+    turn = cv2.Rodrigues(np.array([up, 0, 0]))[0] @ cv2.Rodrigues(np.array([0, 0, clockwise]))[0]
+    assert turn[1, 2] < 0 < turn[1, 0]
+    row = Row(PLANTS, turn)
+    config = Config(mount={"tilt_deg": 12, "roll_deg": 5, "height_m": 3})
+    for depth in (True, False):
+        scanned = row.scan(row.drive(path(0, END_M), depth=depth), config)
+        assert_right(scanned)
+        assert scanned.column("tip_height_m") == approx([3 + p.up_m for p in PLANTS], abs=0.003)
+
+
+@pytest.mark.parametrize("missing", [(), ("depth",)])
+def test_the_target_is_the_nearest_tip_in_the_camera_s_metres(driven, missing):
+    row, frames = driven
+    step, x_m = row.scan(without(frames, *missing)).steps[22], frames[22].odometry_m
+    nearest = min(PLANTS, key=lambda p: np.hypot(p.x_m - x_m, p.z_m))
+    assert step.target_xyz_m == approx((nearest.x_m - x_m, -nearest.up_m, nearest.z_m), abs=0.005)
+
+
+def test_records_carry_their_time_and_say_when_the_clock_was_not_set(driven):
+    row, frames = driven
+    scanned = row.scan(frames, info=PassInfo(time=datetime(2027, 1, 2, 9, tzinfo=timezone.utc)))
+    assert scanned.column("iso_week") == ["2026-W53"] * 4
+    assert scanned.column("time")[-1] > scanned.column("time")[0]
+    unset = row.scan(frames, info=PassInfo(time=datetime.fromtimestamp(60, timezone.utc)))
+    assert all("clock" in note for note in unset.column("note"))
+
+
+def test_an_empty_pass_has_a_summary_and_a_frame_of_another_size_is_refused(driven):
+    row, frames = driven
+    assert row.scan([]).summary.heads == 0
+    with pytest.raises(TrusscanError, match="000001"):
+        row.scan([frames[0], replace(frames[1], bgr=frames[1].bgr[:100])])
