@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import dashboard, doctor, engines, evaluate, record, scan, segment, serve, simulate, train
+from edge.cli import dashboard, demo, doctor, engines, evaluate, record, scan, segment, serve, simulate, train
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -69,6 +69,7 @@ def main(args: list[str] | None = None) -> None:
 
 
 # The commands, in the order of the help.
+app.command()(demo.demo)
 app.command()(scan.scan)
 app.command()(segment.segment)
 app.command()(engines.build_engines)

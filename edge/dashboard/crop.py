@@ -48,7 +48,7 @@ def crop_view(db: Connection, greenhouse: str, row: str | None, week: str | None
     found = db.execute("SELECT * FROM row_weeks WHERE greenhouse = ?", (greenhouse,)).fetchall()
     dated = [entry for entry in found if entry["iso_week"] >= FIRST_WEEK]
     weeks = sorted({entry["iso_week"] for entry in dated})
-    chosen = week if week in weeks else max(weeks, default="")
+    chosen = week if week and week in weeks else max(weeks, default="")
     shown = [name for name in weeks if name <= chosen][-SHOWN_WEEKS:]
     blobs: dict[str, list[bytes]] = {name: [] for name in shown}
     rows: dict[str, dict[str, Any]] = defaultdict(dict)

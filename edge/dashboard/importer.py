@@ -3,7 +3,7 @@
 import base64
 import io
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +15,9 @@ from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store
 from edge.errors import TrusscanError
 from edge.measure.records import HeadRecord, PassSummary, Record
-from edge.mosaic.chunks import INDEX, MosaicIndex, chunk_path
-from edge.mosaic.mosaic import ruler_at
 from edge.publish.messages import HeadMessage, MosaicMessage, PassMessage
-from edge.publish.scan_files import CHUNKS, FORMAT
 
-RECORDS = "heads.json"
-MOST_CHUNKS = 10_000  # kilometres of row
+RECORDS, NEWEST_FORMAT = "heads.json", 1
 SHRINK, JPEG_QUALITY = 2, 80  # as a robot's strips are
 
 Read = Callable[[str], bytes | None]  # a file of the folder by its path there, or None
@@ -32,8 +28,22 @@ class _Head(HeadRecord):
     mosaic_xy: tuple[float, float] | None = None
 
 
-class _Preview(Record):
+class _Stretch(Record):
+    file: str
+    x_px: int
+    y_px: int
+    width_px: int
+    left_m: float | None = None
+    right_m: float | None = None
+
+
+class _Mosaic(_Stretch):
     scale: float = Field(gt=0)
+    frame_height_px: int
+    chunks: list[_Stretch]
+
+    def in_strips(self, preview_xy: tuple[float, float]) -> tuple[float, float]:
+        return self.x_px + preview_xy[0] / self.scale, self.y_px + preview_xy[1] / self.scale
 
 
 class _Format(BaseModel):
@@ -43,7 +53,7 @@ class _Format(BaseModel):
 class _Scan(BaseModel):
     summary: PassSummary = Field(alias="pass")
     heads: list[_Head]
-    mosaic: _Preview | None = None
+    mosaic: _Mosaic | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,7 @@ def import_scan(store: Store, read: Read, name: str) -> Imported:
         raise TrusscanError(f"There is no {RECORDS} in {name}. Choose the folder that `trusscan scan` wrote.")
     try:
         text = text.decode("utf-8-sig").encode()
-        if (found := _Format.model_validate_json(text).format) > FORMAT:
+        if (found := _Format.model_validate_json(text).format) > NEWEST_FORMAT:
             raise ValueError(f"its format {found} needs a newer trusscan")
         return _store(store, _Scan.model_validate_json(text), read)
     except (ValueError, OverflowError) as error:
@@ -85,18 +95,16 @@ def _store(store: Store, scan: _Scan, read: Read) -> Imported:
     if len({head.id for head in scan.heads}) < len(scan.heads):
         raise ValueError("two heads have the same id")
     summary = _summary(scan, read)
-    left_px, strips = _mosaic(pass_id, read) if scan.mosaic else (0, [])
+    strips = list(_strips(pass_id, scan.mosaic, read)) if scan.mosaic else []
     heads = []
     for head in scan.heads:
-        tip_xy = None
-        if strips and scan.mosaic and head.mosaic_xy:
-            tip_xy = left_px + head.mosaic_xy[0] / scan.mosaic.scale, head.mosaic_xy[1] / scan.mosaic.scale
+        tip_xy = scan.mosaic.in_strips(head.mosaic_xy) if scan.mosaic and head.mosaic_xy else None
         heads.append(HeadMessage(**dict(head) | {"mosaic_xy": tip_xy}, thumbnail=_text(read(head.picture) or b"")))
     with store.writing() as db:
         intake.close_pass(db, "", summary)
         new = intake.add_heads(db, "", heads)
-        if strips:
-            intake.replace_mosaic(db, strips, heads)
+        for strip in strips:
+            intake.add_strip(db, strip)
     return Imported(pass_id, len(heads), new, bool(strips))
 
 
@@ -108,31 +116,18 @@ def _summary(scan: _Scan, read: Read) -> PassMessage:
         return PassMessage(**dict(scan.summary), source="recording")
 
 
-def _mosaic(pass_id: str, read: Read) -> tuple[int, list[MosaicMessage]]:
-    """Its left column, and a strip for each chunk that can be read. A robot deletes chunks when space is short."""
-    try:
-        index = MosaicIndex.model_validate_json(read(f"{CHUNKS}/{INDEX}") or b"")
-    except ValidationError:
-        return 0, []
-    strips = []
-    for number in index.chunks[:MOST_CHUNKS] if index.chunk_px > 0 else ():
-        start = number * index.chunk_px
-        left, right = max(start, index.left), min(start + index.chunk_px, index.right)
-        jpeg = io.BytesIO()
+def _strips(pass_id: str, mosaic: _Mosaic, read: Read) -> Iterator[MosaicMessage]:
+    """What the robot would have sent. It deletes chunks when space is short, so some may be missing."""
+    for chunk in mosaic.chunks:
+        jpeg, shown = io.BytesIO(), (0, -chunk.y_px, chunk.width_px, mosaic.frame_height_px - chunk.y_px)
         try:
-            chunk = Image.open(
-                io.BytesIO(read(chunk_path(Path(CHUNKS), number, 0).as_posix()) or b""), formats=["JPEG"]
-            )
-            shown = chunk.reduce(SHRINK, (left - start, index.top, right - start, index.bottom))
-            shown.save(jpeg, "JPEG", quality=JPEG_QUALITY)
+            picture = Image.open(io.BytesIO(read(chunk.file) or b""), formats=["JPEG"])
+            picture.reduce(SHRINK, shown).save(jpeg, "JPEG", quality=JPEG_QUALITY)
         except (OSError, ValueError, Image.DecompressionBombError):
             continue
-        left_m, right_m = ruler_at(index.ruler, [left, right]) if len(index.ruler) > 1 else (None, None)
-        size = {"x_px": left, "width_px": right - left, "height_px": index.bottom - index.top}
-        strips.append(
-            MosaicMessage(pass_id=pass_id, left_m=left_m, right_m=right_m, jpeg=_text(jpeg.getvalue()), **size)
+        yield MosaicMessage(
+            **dict(chunk), pass_id=pass_id, height_px=mosaic.frame_height_px, jpeg=_text(jpeg.getvalue())
         )
-    return index.left, strips
 
 
 def _text(picture: bytes) -> str:

@@ -78,19 +78,6 @@ def add_strip(db: Connection, strip: MosaicMessage) -> None:
     )
 
 
-def replace_mosaic(db: Connection, strips: Sequence[MosaicMessage], heads: Sequence[HeadMessage]) -> None:
-    """A folder's mosaic is whole, where live strips may have been dropped, and it has its own origin."""
-    pass_id = strips[0].pass_id
-    db.execute("DELETE FROM pictures WHERE key IN (SELECT picture FROM strips WHERE pass_id = ?)", (pass_id,))
-    db.execute("DELETE FROM strips WHERE pass_id = ?", (pass_id,))
-    for strip in strips:
-        add_strip(db, strip)
-    db.executemany(
-        "UPDATE heads SET mosaic_x = ?, mosaic_y = ? WHERE pass_id = ? AND id = ?",
-        [(*(head.mosaic_xy or (None, None)), pass_id, head.id) for head in heads],
-    )
-
-
 def _check_sizes(values: dict[str, object]) -> None:
     for name, value in values.items():
         if isinstance(value, int | float) and abs(value) > LARGEST:

@@ -62,7 +62,7 @@ def _listen(settings: DashboardSettings) -> socket.socket:
     try:
         return socket.create_server((host, settings.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "the name is unknown"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is unknown"
         raise TrusscanError(
             f"Cannot listen on {host} port {settings.port}: {cause}. Check --host and --port."
         ) from None

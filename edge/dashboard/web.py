@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from edge.dashboard import crop, export, passes
 from edge.dashboard.guard import Guard, add_headers
+from edge.dashboard.importer import import_scan
 from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store, revision, used_bytes
 from edge.dashboard.subscriber import Subscriber
@@ -18,7 +19,7 @@ from edge.errors import TrusscanError
 
 LARGEST_UPLOAD_BYTES = 1_000_000_000
 MOST_UPLOADED_FILES = 10_000
-NO_BROKER = {"broker": None, "robots": [], "skipped": {"count": 0, "last": ""}, "store_problem": ""}
+NO_BROKER: dict[str, Any] = {"broker": None, "robots": [], "skipped": {"count": 0, "last": ""}, "store_problem": ""}
 
 routes = Blueprint("dashboard", __name__)
 
@@ -72,7 +73,7 @@ def page() -> Response:
 @routes.get("/api/live")
 def live() -> Response:
     subscriber = current_app.extensions["subscriber"]
-    view: dict[str, Any] = subscriber.view() if subscriber else NO_BROKER
+    view = subscriber.view() if subscriber else NO_BROKER
     with _store().reading() as db:
         robots = [robot | {"latest": passes.latest_of_robot(db, robot["name"])} for robot in view["robots"]]
         return _json(view | {"robots": robots, "revision": revision(db), "identity": _store().identity})
@@ -159,7 +160,6 @@ def target() -> Response:
 @routes.post("/api/import")
 def upload() -> Response:
     """Each part is one file of a scan's folder, under its path in that folder."""
-    from edge.dashboard.importer import import_scan  # it brings OpenCV, which nothing else here needs
 
     def read(name: str) -> bytes | None:
         return request.files[name].read() if name in request.files else None

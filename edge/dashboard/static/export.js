@@ -7,7 +7,7 @@ import { amount, capital, count, houseName, number, ownDecimal, rowName, sentenc
 
 const EXCEL_ROWS = 1_048_575;
 const DECIMALS = [["point", "10.4 (point)"], ["comma", "10,4 (comma, with ; between cells)"]];
-const IMPORTED = /^(heads\.json|pass\.json|plants\/[^/]+\.jpg|mosaic\/(index\.json|[+-]\d+\.jpg))$/;
+const IMPORTED = /^(heads\.json|pass\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
 
 export const ExportView = ({ places }) => html`
   <${Heading} title="Export" hint="Take the measurements to a spreadsheet, or bring in a pass that was scanned from a recording." />

@@ -1,0 +1,119 @@
+"""`python -m edge.dashboard.bench`: times every view with a season in the store."""
+
+import json
+import platform
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlsplit
+
+import typer
+
+from edge.cli import new_app, run
+from edge.config import Config
+from edge.config.dashboard import DashboardSettings
+from edge.dashboard import season
+from edge.dashboard.server import Dashboard
+from edge.errors import TrusscanError
+
+ROWS, PLANTS = 25, 250  # both sides of 100 m rows: 12,500 heads a week
+RUNS = 7
+LIMIT_MS = 500
+DRAWN = {"row": ".plant-dot", "crop": "table.rows", "export": ".total:not(:empty)"}  # the last part of each view
+
+app = new_app()
+
+
+@app.command()
+def bench(
+    weeks: Annotated[int, typer.Option(min=1, help="Of 12,500 heads each.")] = 40,
+    browser: Annotated[bool, typer.Option(help="Also time the page in Chromium; needs playwright.")] = False,
+) -> None:
+    """Fill a temporary store, and time each view's requests over HTTP. Exit status 1 if one takes over 0.5 s."""
+    with tempfile.TemporaryDirectory(prefix="trusscan-season-") as folder:
+        config = Config(dashboard=DashboardSettings(state_dir=Path(folder), port=0))
+        with Dashboard(config) as dashboard:
+            season.fill(dashboard.store, weeks, ROWS, PLANTS)
+            get = partial(_get, dashboard.url)
+            heads, size_mb = json.loads(get("api/count"))["heads"], dashboard.store.path.stat().st_size / 1e6
+            typer.echo(f"{heads:,} heads in {size_mb:.0f} MB, on {platform.machine()}; ms over {RUNS} runs")
+            typer.echo(f"{'':34}{'median':>8}{'slowest':>9}")
+            views = [*_requests(get), *(_pages(dashboard.url) if browser else ())]
+            for name, times_ms in views:
+                typer.echo(f"{name:34}{statistics.median(times_ms):8.0f}{max(times_ms):9.0f}")
+            whole_s = _times_ms(lambda: get("heads.csv"), runs=1)[0] / 1000
+            typer.echo(f"The whole season as heads.csv streams in {whole_s:.1f} s")
+    if slow := [name for name, times_ms in views if statistics.median(times_ms) > LIMIT_MS]:
+        raise TrusscanError(f"Slower than {LIMIT_MS} ms: {', '.join(slow)}")
+
+
+def _requests(get: Callable[[str], bytes]) -> Iterator[tuple[str, list[float]]]:
+    places = json.loads(get("api/places"))
+    one_pass, week = f"api/pass?pass_id={quote(places['latest']['pass_id'])}", places["weeks"][-1]
+    house = f"greenhouse={quote(season.GREENHOUSE)}"
+    found = json.loads(get(one_pass))
+    pictures = [entry["picture"] for entry in found["heads"][-12:] + found["strips"][-24:]]
+    identity = json.loads(get("api/live"))["identity"]
+    views = {
+        "Live, or Row, with 36 pictures": [one_pass, *(f"pictures/{identity}/{key}.jpg" for key in pictures)],
+        "Row, chosen by its name": [f"api/pass?{house}&row=7"],
+        "Crop, all rows": [f"api/crop?{house}"],
+        "Crop, one row": [f"api/crop?{house}&row=7"],
+        "Export, counting all": ["api/count"],
+        "Export, counting one side": [f"api/count?{house}&side=left"],
+        "heads.csv, one week": [f"heads.csv?iso_week={week}"],
+        "heads.csv, one row's season": ["heads.csv?row=7"],
+    }
+    for name, paths in views.items():
+        yield name, _times_ms(partial(_get_all, get, ["api/live", "api/places", *paths]))
+
+
+def _pages(url: str) -> Iterator[tuple[str, list[float]]]:
+    """From the address being entered to the view being painted."""
+    from playwright.sync_api import sync_playwright
+
+    def load(page: Any, view: str) -> None:
+        page.goto(f"{url}?{time.monotonic_ns()}#/{view}", wait_until="commit")
+        page.wait_for_function("part => document.querySelector(part)", arg=DRAWN[view])
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = chromium.new_page(bypass_csp=True)  # for the waiting script
+        for view in DRAWN:
+            yield f"{view.title()}, loaded in Chromium", _times_ms(partial(load, page, view))
+
+
+def _get(url: str, path: str) -> bytes:
+    connection = HTTPConnection(urlsplit(url).netloc)
+    connection.request("GET", f"/{path}")
+    response = connection.getresponse()
+    content = response.read()
+    connection.close()
+    if response.status != 200:
+        raise TrusscanError(f"/{path} answered {response.status}")
+    return content
+
+
+def _get_all(get: Callable[[str], bytes], paths: list[str]) -> None:
+    for path in paths:
+        get(path)
+
+
+def _times_ms(work: Callable[[], object], runs: int = RUNS) -> list[float]:
+    times_ms = []
+    for _ in range(runs):
+        began_s = time.perf_counter()
+        work()
+        times_ms.append(1000 * (time.perf_counter() - began_s))
+    return times_ms
+
+
+if __name__ == "__main__":
+    run(app, name="python -m edge.dashboard.bench")
