@@ -65,7 +65,8 @@ def _stem_below(
 
 
 def _shares_stem(head: Head, other: Head) -> bool:
-    apart = np.abs(head.stem_xy[:, 0] - np.interp(head.stem_xy[:, 1], *other.stem_xy.T[::-1], np.inf, np.inf))
+    (xs, ys), (other_xs, other_ys) = head.stem_xy.T, other.stem_xy.T
+    apart = np.abs(xs - np.interp(ys, other_ys, other_xs, left=np.inf, right=np.inf))
     return bool((apart < SAME_STEM_PX).sum() > min(len(head.stem_xy), len(other.stem_xy)) / 2)
 
 

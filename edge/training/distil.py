@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from edge.inference import contract
+from edge.inference.cpu_runner import to_floats
 from edge.training import samples
 from edge.training.networks.compact import depth_of
 from edge.training.real import HEATS
@@ -17,7 +18,7 @@ from edge.training.samples import FULL, UNKNOWN, Sample
 @torch.no_grad()
 def filled(sample: Sample, model: Callable[[Tensor, Tensor], Tensor], device: torch.device) -> Sample:
     """`model` takes colour and the sensor's plane. Its answers for the frame and its mirror image are averaged."""
-    colour = (torch.from_numpy(sample.bgr).to(device).permute(2, 0, 1)[None] - 128.0) / 128
+    colour = torch.from_numpy(to_floats(sample.bgr[None])).to(device)
     sensor = torch.from_numpy(sample.planes[samples.SENSOR]).to(device)[None, None] / FULL
     extra = -colour.shape[2] % contract.CANVAS_STEP_PX
     colour = functional.pad(colour, (0, 0, 0, extra), "replicate")

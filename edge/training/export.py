@@ -16,12 +16,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.inference import contract
+from edge.inference.cpu_runner import to_floats
+from edge.inference.session import IR_VERSION, OPSET
 from edge.training import quantise
 from edge.training.samples import PLANE_HW
 from edge.training.scores.methods import PAINTER_FILE
 from edge.training.weights import WEIGHTS_FILE, Generators
-
-OPSET, IR_VERSION = 18, 9  # what TensorRT 10.3 parses
 
 
 def float_graph(
@@ -61,7 +61,7 @@ def float_graph(
 def export(pair: Generators, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) -> None:
     """Writes a model's folder: the INT8 graphs and their ranges, the weights, the painter, and `float/`."""
     generator = copy.deepcopy(pair.generator).cpu().eval()
-    tiles = (torch.from_numpy(np.stack(tiles_bgr)).permute(0, 3, 1, 2) - 128.0) * quantise.BYTE_SCALE
+    tiles = torch.from_numpy(to_floats(np.stack(tiles_bgr)))
     halves = functional.avg_pool2d(tiles, contract.CONTEXT_SHRINK)
     with torch.no_grad():
         contexts = generator.context(halves)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -75,7 +74,7 @@ class Labelled:
 
 def jet_rank(coloured: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The order of the depths in the paper's coloured picture, from 0 (nearest) to 1; NaN for no return."""
-    return np.asarray(_jet_ranks()[tuple(cv2.split(coloured >> 3))])
+    return np.asarray(_jet_ranks()[tuple(np.moveaxis(coloured >> 3, 2, 0))])
 
 
 @cache

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+
+from edge.inference.session import open_session
 
 BYTE_SCALE = 1 / 128  # pictures and maps are bytes already
 # A tensor's range covers this share of its values on the busiest tile; the rest saturate.
@@ -31,7 +32,7 @@ def calibrate(model: onnx.ModelProto, feeds: Iterable[Mapping[str, NDArray[np.fl
     probe.CopyFrom(model)
     del probe.graph.output[:]
     probe.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
-    session = onnxruntime.InferenceSession(probe.SerializeToString(), providers=["CPUExecutionProvider"])
+    session = open_session(probe.SerializeToString())
     reach = [[np.quantile(np.abs(value), KEPT_SHARE) for value in session.run(names, feed)] for feed in feeds]
     return {name: float(top) / 127 for name, top in zip(names, np.max(reach, axis=0), strict=True)}
 

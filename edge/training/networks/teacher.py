@@ -26,7 +26,7 @@ class Teacher(nn.Module):
 
     def forward(self, colour: Tensor, sensor: Tensor) -> Tensor:
         rows, columns = (side // HINT_STRIDE for side in colour.shape[2:])
-        patch = self.backbone.config.patch_size
+        patch = self.backbone.embeddings.patch_embeddings.projection.stride[0]
         rgb = functional.interpolate(colour.flip(1), (rows * patch, columns * patch), mode="bilinear")
         seen = self.backbone((rgb + 0.1) * 0.5 / IMAGENET_STD, output_hidden_states=True)
         middle = self.backbone.layernorm(seen.hidden_states[len(seen.hidden_states) // 2])

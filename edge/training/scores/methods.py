@@ -6,13 +6,14 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from edge.errors import UsageError
 from edge.imaging.cpu_mask import enlarge_depth
 from edge.imaging.cut import PAPER_HSV_BAND
 from edge.inference import contract
+from edge.inference.cpu_runner import to_bytes, to_floats
+from edge.inference.session import open_session
 from edge.measure.heads import Head
 from edge.segmenter import Segmenter
 from edge.sources.frame import Frame
@@ -23,6 +24,7 @@ from edge.training.labelled import Labelled, jet_rank
 PAINTER_FILE, PAPER_FILE = "painter.onnx", "paper.onnx"
 PAPER_SIDE_PX = 512
 SENSOR_NEAR_RANK = 0.85  # the nearest share of the returns that counts as the row
+SENSOR_HOLE_PX = 5  # smaller drop-outs are closed
 
 Picture = NDArray[Any]
 
@@ -47,13 +49,11 @@ class _Graph:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise UsageError(f"{path} is missing; `trusscan train` writes it")
-        self._session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        self._session = open_session(path.read_bytes())
 
     def __call__(self, picture: Picture) -> Picture:
-        (result,) = self._session.run(
-            None, {"image": (np.atleast_3d(picture).transpose(2, 0, 1)[None] - np.float32(128)) / 128}
-        )
-        return np.ascontiguousarray((result[0].transpose(1, 2, 0) * 128 + 128).round().clip(0, 255), np.uint8)
+        (result,) = self._session.run(None, {"image": to_floats(np.atleast_3d(picture)[None])})
+        return to_bytes(result)[0]
 
 
 class Generator:
@@ -89,7 +89,8 @@ class Sensor:
     def answer(self, frame: Labelled, bgr: Picture) -> Answer:
         if (rank := frame.sensor_rank()) is None:
             raise UsageError(f"Scoring the sensor needs {frame.beside('depth_coloured')}")
-        return Answer(rank < SENSOR_NEAR_RANK, _rank_bytes(rank))
+        near = (rank < SENSOR_NEAR_RANK).astype(np.uint8)
+        return Answer(cv2.morphologyEx(near, cv2.MORPH_CLOSE, np.ones((SENSOR_HOLE_PX,) * 2)), _rank_bytes(rank))
 
     def round_trips(self, frame: Labelled, bgr: Picture) -> dict[str, tuple[Picture, Picture]]:
         return {}

@@ -3,9 +3,11 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from rich.progress import track
 
 from edge.training.simulator import hardware, plant, scene
@@ -74,7 +76,7 @@ def render_drive(drive: Drive, out: Path) -> int:
     odometry = ["frame,time_s,position_m"]
     for n, x in enumerate(track(positions_m, "Rendering", transient=True)):
         view = renderer.view(Camera(drive.size_wh, drive.focal_px, np.array([x, 0, rng.normal(0, 0.001)])))
-        pictures = {
+        pictures: dict[str, NDArray[Any]] = {
             f"color/{n:06}.jpg": photograph(view.bgr, rng, glare, drive.blur_px, 4 if drive.dusk else 1.5),
             f"truth/{n:06}.png": view.numbers,
             f"truth_organs/{n:06}.png": view.organs,

@@ -54,7 +54,7 @@ def rows_behind(
         level, margin = height_m + rng.normal(0, 0.05), 0.9 * y + 0.4
         for x in np.arange(-margin, length_m + margin, spacing_m):
             tip = (x + rng.uniform(-0.3, 0.3) * spacing_m, y + rng.uniform(-0.06, 0.06), level + rng.normal(0, 0.09))
-            placed.append(place(rng, pool[rng.integers(len(pool))], tip))
+            placed.append(place(rng, pool[int(rng.integers(len(pool)))], tip))
     return placed
 
 
