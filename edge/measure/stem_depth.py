@@ -31,7 +31,7 @@ class StemDepth:
     error: float  # relative
 
     def at(self, rows: Floats | float) -> Floats:
-        return np.interp(rows, self.rows, self.z_m)
+        return np.asarray(np.interp(rows, self.rows, self.z_m))
 
     @property
     def middle_m(self) -> float:

@@ -21,7 +21,7 @@ class MosaicIndex(BaseModel):
     format: int = 1
     chunk_px: int = CHUNK_PX
     left: int
-    top: int  # the rows that were laid on
+    top: int  # the rows worth showing
     right: int
     bottom: int
     first_row: int  # where the first frame's top lies

@@ -22,6 +22,8 @@ MARGIN = 0.1  # of the height, above and below, for a camera that drifts
 FEATHER_PX = 8
 # Drift in height and in exposure is let go of over this many frame widths, or it would add up along the row.
 RISE_WIDTHS, EXPOSURE_WIDTHS = 3.0, 3.0
+UNSEEN_EXPOSURE = 0.035  # correcting a smaller change would add more noise than it removes
+TRIMMED = 0.04  # of the height: ragged edges up to this size are cut off
 GAINS = (0.5, 2.0)
 MAX_JUMP_WIDTHS = 20  # a longer hole is drawn shorter; the ruler stays right
 
@@ -54,6 +56,7 @@ class Front:
     x: int
     y: float
     log_gain: float
+    log_level: float
     outline: NDArray[np.uint8]
 
 
@@ -78,12 +81,12 @@ class Mosaic:
         self._waiting: dict[int, View] = {}  # the farthest good frame beyond each end
         self._laid: deque[tuple[Pose, Placement]] = deque(maxlen=32)
         self._ruler: list[tuple[int, float]] = []
-        self._rows = self._margin, self._margin + self._height
+        self._tops = self._margin, self._margin  # the highest and the lowest that a frame was laid
 
     def add(self, view: View, good: bool) -> list[Strip]:
         """Returns the pieces that this frame finished."""
         if not self._fronts:
-            front = Front(view.pose, 0, 0.0, 0.0, seam.outline(view.sketch, view.stems_xy, 1))
+            front = Front(view.pose, 0, 0.0, 0.0, _log_level(view.sketch), seam.outline(view.sketch, view.stems_xy, 1))
             self._fronts = {1: front, -1: front}
             return self._lay(view, Placement(0, self._margin, np.zeros(self._height, np.int32)))
         strips = []
@@ -106,7 +109,10 @@ class Mosaic:
         x = front.x + way * round(widths * self._width)
         y = (front.y - view.pose.rise_px + front.pose.rise_px) * math.exp(-widths / RISE_WIDTHS)
         y = float(np.clip(y, -self._margin, self._margin))
-        log_gain = front.log_gain - view.pose.log_exposure + front.pose.log_exposure
+        level = _log_level(view.sketch)
+        # A change of exposure shows both at the matched points and over the whole picture; flare or a shadow does not.
+        brighter = sorted([view.pose.log_exposure - front.pose.log_exposure, level - front.log_level, 0])[1]
+        log_gain = front.log_gain - (brighter if abs(brighter) > UNSEEN_EXPOSURE else 0)
         log_gain = float(np.clip(log_gain * math.exp(-widths / EXPOSURE_WIDTHS), *np.log(GAINS)))
         gain = math.exp(log_gain) if abs(log_gain) > 0.01 else 1.0
 
@@ -116,9 +122,9 @@ class Mosaic:
         columns = new.shape[1]
         line = seam.find_seam(old[:, ::way], new[:, ::way], columns - round(widths * columns))
         kept = (np.arange(columns)[::way] < line[:, None]) & (old[..., seam.BLANK] == 0)
-        self._fronts[way] = Front(view.pose, x, y, log_gain, np.where(kept[..., None], old, new))
-        seam_x = np.interp(np.arange(self._height), (np.arange(len(line)) + 0.5) * shrink, line * shrink)
-        seam_x = (seam_x if way > 0 else self._width - seam_x).astype(np.int32)
+        self._fronts[way] = Front(view.pose, x, y, log_gain, level, np.where(kept[..., None], old, new))
+        inset = np.interp(np.arange(self._height), (np.arange(len(line)) + 0.5) * shrink, line * shrink)
+        seam_x = (inset if way > 0 else self._width - inset).astype(np.int32)
         feather = FEATHER_PX if line.any() else 0
         return self._lay(view, Placement(x, self._margin + round(y), seam_x, way > 0, feather, gain))
 
@@ -128,7 +134,7 @@ class Mosaic:
         strips = self._hold(range(place.x // CHUNK_PX, (place.x + self._width - 1) // CHUNK_PX + 1))
         self._canvas.lay(view.panels, place)
         self._laid.append((view.pose, place))
-        self._rows = min(self._rows[0], place.y), max(self._rows[1], place.y + self._height)
+        self._tops = min(self._tops[0], place.y), max(self._tops[1], place.y)
         return strips
 
     def _hold(self, chunks: range) -> list[Strip]:
@@ -181,17 +187,23 @@ class Mosaic:
         strips = self._hold(range(0))
         ruler = [(x, at) for x, x_m in sorted(self._ruler) if (at := self._position_m(x_m)) is not None]
         left, right = self._fronts[-1].x, self._fronts[1].x + self._width
+        top, bottom = self._tops[:: -1 if self._tops[1] - self._tops[0] <= TRIMMED * self._height else 1]
         index = MosaicIndex(
             left=left,
-            top=self._rows[0],
+            top=top,
             right=right,
-            bottom=self._rows[1],
+            bottom=bottom + self._height,
             first_row=self._margin,
             frame_height_px=self._height,
             ruler=ruler,
         )
         self._save(lambda folder: (folder / INDEX).write_text(index.model_dump_json()))
         return strips
+
+
+def _log_level(sketch: Sketch) -> float:
+    """The picture's brightness, which a burnt-out sky hardly affects."""
+    return float(np.log(sketch.light[::4, ::4] + np.float32(1)).mean())
 
 
 def ruler_at(ruler: Sequence[tuple[float, float]], columns: Sequence[float]) -> list[float]:

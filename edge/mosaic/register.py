@@ -62,7 +62,7 @@ class Reference:
         """How far all but the near plants moved to the right."""
         texture = self.sketch.texture
         pairs = _match(texture, sketch.texture, _corners(texture, ~self.sketch.near), 0)
-        return pairs and float(np.median(pairs[1][:, 0] - pairs[0][:, 0])) * sketch.shrink
+        return pairs and _shift_px(pairs) * sketch.shrink
 
     @cached_property
     def _near_corners(self) -> Points:
@@ -71,7 +71,8 @@ class Reference:
 
 def _corners(picture: Bytes, where: NDArray | None) -> Points:
     """The strongest corner of each cell, strongest first."""
-    strength = cv2.cornerMinEigenVal(picture, 5) * (255 / 2) ** 2  # OpenCV's unit is twice the slope of 0..1 values
+    # OpenCV's unit is twice the slope of 0..1 values.
+    strength: NDArray = cv2.cornerMinEigenVal(picture, 5) * (255 / 2) ** 2
     if where is not None:
         strength = cv2.bitwise_and(strength, strength, mask=where)
     edge = WINDOW_PX // 2
@@ -97,7 +98,7 @@ def _match(before: Bytes, after: Bytes, corners: Points, prior_px: float) -> Pai
     def share(pairs: Pairs) -> float:
         if len(pairs[0]) < MIN_MATCHES:
             return 0
-        return len(pairs[0]) / max(len(in_view(np.median(pairs[1][:, 0] - pairs[0][:, 0]))), 2 * MIN_CORNERS)
+        return len(pairs[0]) / max(len(in_view(_shift_px(pairs))), 2 * MIN_CORNERS)
 
     visible = in_view(prior_px)
     pairs = _follow(before, after, visible, visible + np.array([prior_px, 0]), levels=2)
@@ -110,6 +111,10 @@ def _match(before: Bytes, after: Bytes, corners: Points, prior_px: float) -> Pai
             followed = _follow(before, after, corners, corners + (searched[1] - searched[0])[nearest], levels=1)
             pairs = max(pairs, searched, followed, key=lambda found: len(found[0]))
     return pairs if share(pairs) >= SURE_SHARE or _beyond_chance(before, after, pairs) else None
+
+
+def _shift_px(pairs: Pairs) -> float:
+    return float(np.median(pairs[1][:, 0] - pairs[0][:, 0]))
 
 
 def _beyond_chance(before: Bytes, after: Bytes, pairs: Pairs) -> bool:

@@ -48,7 +48,9 @@ class ScanWriter:
         """Writes the rest, the records first, and returns those in the order of the row."""
         preview = Preview.open(mosaic_dir) if mosaic_dir else None
         self._plants.sort(key=lambda plant: math.inf if plant[0].position_m is None else plant[0].position_m)
-        entries = [Entry(record, picture, preview and preview.place(xy)) for record, picture, xy in self._plants]
+        entries = [
+            Entry(record, picture, preview.place(xy) if preview else None) for record, picture, xy in self._plants
+        ]
         (self._out / "heads.csv").write_bytes(heads_csv(entry.record for entry in entries))
         heads = [e.record.model_dump(mode="json") | {"picture": e.picture, "mosaic_xy": e.mosaic_xy} for e in entries]
         document: dict[str, object] = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": heads}

@@ -44,7 +44,7 @@ def read_header(path: Path) -> tuple[tuple[int, int], int]:
             if width * height > MAX_PIXELS:
                 raise too_large
             # The base class's getexif: a PNG's own would decode the whole picture to look behind it.
-            orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
+            orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1)
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError, ValueError) as error:

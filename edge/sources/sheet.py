@@ -92,7 +92,7 @@ def _read_rows(path: Path, lines: list[str], header_at: int, separator: str, hea
                 f"{path}, line {line}: more cells than headings; with decimal commas, separate the cells by semicolons"
             )
         sheet.lines.append(line)
-        for name, cell in zip(header, cells + [""] * len(header), strict=False):
-            if name:
-                sheet.columns[name].append(cell)
+        for heading, cell in zip(header, cells + [""] * len(header), strict=False):
+            if heading:
+                sheet.columns[heading].append(cell)
     return sheet

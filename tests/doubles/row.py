@@ -40,7 +40,7 @@ class DrawnPlant:
 
     def points(self, along_m):
         direction = np.array([self.lean[0], 1, self.lean[1]])
-        return (self.x_m, -self.up_m, self.z_m) + np.outer(along_m, direction / np.linalg.norm(direction))
+        return np.array([self.x_m, -self.up_m, self.z_m]) + np.outer(along_m, direction / np.linalg.norm(direction))
 
 
 def some_plants(count, seed=0):
@@ -53,7 +53,7 @@ def some_plants(count, seed=0):
 
 
 def project(points):
-    return points[:, :2] / points[:, 2:] * FOCAL + (LENS.ppx, LENS.ppy)
+    return points[:, :2] / points[:, 2:] * FOCAL + np.array([LENS.ppx, LENS.ppy])
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Row:
         trusses = np.empty((0, 2))
         if plant.truss_mm:
             trusses = project(self._in_camera(plant.points(np.array([0, 0, 150]) / 1000 + plant.truss_mm / 1000), x_m))
-        head = Head(xy[0], xy[seen], widths[seen], trusses + (25, 0), trusses, 0.9)  # noqa: RUF005
+        head = Head(xy[0], xy[seen], widths[seen], np.add(trusses, (25, 0)), trusses, 0.9)
         return head, (axis[:, 2] * (1 - radius / np.linalg.norm(axis[:, ::2], axis=1)))[seen]
 
     def spoil(self, frame, change):

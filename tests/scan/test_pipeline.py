@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timezone
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ END_M = XS[-1] + 0.7
 
 
 def path(*stops, step=0.05):
-    return np.concatenate([np.arange(a, b, np.copysign(step, b - a)) for a, b in zip(stops, stops[1:], strict=False)])
+    return np.concatenate([np.arange(a, b, np.copysign(step, b - a)) for a, b in pairwise(stops)])
 
 
 @pytest.fixture(scope="module")
