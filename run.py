@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLDEST_PYTHON = 3, 10
-TESTED_TORCH = "torch==2.13.0"
+TESTED_TORCH = "torch==2.13.0; platform_machine != 'aarch64'"
 EXTRAS = {"test": [".[test]", TESTED_TORCH], "train": [".[train]"], "simulate": [".[simulate]"]}
 
 

@@ -67,8 +67,8 @@ class GpuBackend:
     name = "tensorrt"
 
     def __init__(self, config: Config, device: Device, cache: EngineCache) -> None:
-        self.hardware, self.device, self.checked_engines = device.name, device, cache.checked
-        self._runner = GpuRunner(device, cache.open, channels=cache.examples["context"][1].shape[-1])
+        self.hardware, self.device, self.engines = device.name, device, cache
+        self._runner = GpuRunner(device, cache.open, channels=cache.context_channels)
         self._settings = config.mask
         self._frames = ResidentFrames(device)
 
@@ -91,7 +91,12 @@ class GpuBackend:
         return GpuCanvas(self.device, self._frames, height, width)
 
     def close(self) -> None:
-        self.device.close(self._runner.close)
+        self.device.close(self._let_go)
+
+    def _let_go(self) -> None:
+        """TensorRT's objects must go before the context does, and the engines before their runtime."""
+        del self._runner
+        del self.engines
 
 
 def open_backend(config: Config, model: Model, on_progress: Callable[[str], None] | None = None) -> Backend:

@@ -24,6 +24,11 @@ class Timing:
         p50, p95, p99 = (float(value) for value in np.percentile(times_ms, (50, 95, 99)))
         return cls(p50, p95, p99, float(np.mean(times_ms)), len(times_ms))
 
+    def divided(self, frames: int) -> "Timing":
+        return Timing(
+            self.p50_ms / frames, self.p95_ms / frames, self.p99_ms / frames, self.mean_ms / frames, self.runs
+        )
+
 
 def now_ms() -> float:
     return time.perf_counter() * 1000

@@ -17,5 +17,5 @@ def build_engines(model: Model = None, config: ConfigFile = None) -> None:
 
     with Segmenter(settings) as segmenter:
         assert isinstance(segmenter.processor, GpuBackend)
-        for path, agreement in segmenter.processor.checked_engines.items():
+        for path, agreement in segmenter.processor.engines.checked.items():
             typer.echo(f"{path}\n  agrees with the reference: {agreement}")

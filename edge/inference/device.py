@@ -61,9 +61,13 @@ class Device:
             self.close()
             raise
 
+    @property
+    def on_own_thread(self) -> bool:
+        return threading.get_ident() == self._owner_id
+
     def call(self, work: Callable[..., Result], *args: Any) -> Result:
         """Runs `work` on the thread that owns the GPU."""
-        if threading.get_ident() == self._owner_id:
+        if self.on_own_thread:
             return work(*args)
         return self._owner.submit(self._in_context, work, *args).result()
 

@@ -13,25 +13,19 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
-import cv2
-import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 
 from edge.errors import TrusscanError
-from edge.inference.contract import TILE_PX
-from edge.inference.cpu_runner import Branch, shrink_canvas
 from edge.inference.device import Device, NoGpuError
-from edge.inference.engine import Agreement, Engine
+from edge.inference.engine import Engine
 from edge.inference.engine_build import Profile, build_plan, new_logger
-from edge.inference.model import CALIBRATION_TILES, OUTPUTS, Model
+from edge.inference.model import OUTPUTS, Model
+from edge.inference.reference import Agreement, Example, reference_examples
 
 log = logging.getLogger(__name__)
 
 PROGRESS_EVERY_S = 5.0
 CHECKSUM_BYTES = hashlib.sha256().digest_size  # a file is its plan followed by the plan's SHA-256
-
-Example = tuple[dict[str, NDArray[np.uint8]], NDArray[np.uint8]]  # a branch's inputs, and the output that is right
 
 
 def import_tensorrt() -> ModuleType:
@@ -47,65 +41,72 @@ def cache_folder(configured: Path | None) -> Path:
     return configured or Path(os.environ.get("CACHE_DIRECTORY") or platformdirs.user_cache_dir("trusscan"))
 
 
+def _read_plan(path: Path) -> bytes:
+    stored = path.read_bytes()
+    plan, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
+    if hashlib.sha256(plan).digest() != checksum:
+        raise TrusscanError("It is cut off or damaged.")
+    return plan
+
+
+def _write_plan(path: Path, plan: bytes) -> None:
+    unfinished = path.with_suffix(f".{os.getpid()}.part")
+    unfinished.write_bytes(plan + hashlib.sha256(plan).digest())
+    unfinished.replace(path)
+
+
 class EngineCache:
     def __init__(
         self, tensorrt: ModuleType, device: Device, model: Model, on_progress: Callable[[str], None] | None = None
     ) -> None:
-        self._tensorrt, self._device, self._model, self._on_progress = tensorrt, device, model, on_progress
+        self._tensorrt, self.device, self._model, self._on_progress = tensorrt, device, model, on_progress
         self._logger = new_logger(tensorrt)
         self._runtime = tensorrt.Runtime(self._logger)
         self.checked: dict[Path, Agreement] = {}
 
     @cached_property
     def examples(self) -> dict[str, Example]:
-        """A calibration tile through the CPU's integer kernels, which give the same bytes on every machine."""
-        picture = cv2.imdecode(np.fromfile(min(CALIBRATION_TILES.glob("*.jpg")), np.uint8), cv2.IMREAD_COLOR)
-        tile = np.asarray(cv2.resize(picture, (TILE_PX, TILE_PX)), np.uint8)  # type: ignore[arg-type]
-        image = shrink_canvas(tile)
-        context = Branch(self._model, "context", threads=1)(image)
-        maps = Branch(self._model, "detail", threads=1)(tile, context)
-        return {"context": ({"image": image}, context), "detail": ({"tile": tile, "context": context}, maps)}
+        return reference_examples(self._model)
 
-    def path(self, branch: str, profile: Profile) -> Path:
-        graph = hashlib.sha256(self._model.graphs[branch] + repr(profile).encode()).hexdigest()[:16]
-        key = f"{branch}-{graph}-trt{self._tensorrt.__version__}-{self._device.name}-{self._device.architecture}"
-        return self._device.cache / (re.sub(r"[^\w.-]+", "_", key) + ".engine")
+    @property
+    def context_channels(self) -> int:
+        return self.examples["context"].reference.shape[-1]
 
     def open(self, branch: str, profile: Profile) -> Engine:
-        """The cached engine if it is whole, loads and agrees with the reference; otherwise a new one."""
-        path = self.path(branch, profile)
+        return self.open_graph(branch, self._model.graphs[branch], profile, OUTPUTS[branch], self.examples[branch])
+
+    def open_graph(
+        self, name: str, graph: bytes, profile: Profile, output: str, example: Example | None = None
+    ) -> Engine:
+        """The cached engine if it is whole, loads and agrees with the example; otherwise a new one."""
+        digest = hashlib.sha256(graph + repr(profile).encode()).hexdigest()[:16]
+        key = f"{name}-{digest}-trt{self._tensorrt.__version__}-{self.device.name}-{self.device.architecture}"
+        path = self.device.cache / (re.sub(r"[^\w.-]+", "_", key) + ".engine")
+
+        def load(plan: bytes) -> Engine:
+            loaded = self._runtime.deserialize_cuda_engine(plan)
+            if loaded is None:
+                raise TrusscanError(f"TensorRT {self._tensorrt.__version__} cannot load the {name} engine.")
+            engine = Engine(self.device, loaded, name, output)
+            if example:
+                self.checked[path] = example.check(engine)
+            return engine
+
         if path.exists():
-            stored = path.read_bytes()
-            plan, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
             try:
-                if hashlib.sha256(plan).digest() != checksum:
-                    raise TrusscanError("It is cut off or damaged.")
-                return self._load(branch, plan, path)
+                return load(_read_plan(path))
             except TrusscanError as error:
                 log.warning("Building %s again. %s", path.name, error)
-        with self._reporting(f"Building the {branch} engine"):
-            plan = build_plan(self._tensorrt, self._logger, self._model.graphs[branch], profile)
-        engine = self._load(branch, plan, path)
-        unfinished = path.with_suffix(f".{os.getpid()}.part")
-        unfinished.write_bytes(plan + hashlib.sha256(plan).digest())
-        unfinished.replace(path)
-        return engine
-
-    def _load(self, branch: str, plan: bytes, path: Path) -> Engine:
-        loaded = self._runtime.deserialize_cuda_engine(plan)
-        if loaded is None:
-            raise TrusscanError(f"TensorRT {self._tensorrt.__version__} cannot load the {branch} engine.")
-        engine = Engine(self._device, loaded, branch, OUTPUTS[branch])
-        agreement = engine.compare(*self.examples[branch])
-        if not agreement.sound:
-            raise TrusscanError(f"The {branch} engine disagrees with the reference outputs: {agreement}.")
-        self.checked[path] = agreement
+        with self._reporting(f"Building the {name} engine"):
+            plan = build_plan(self._tensorrt, self._logger, graph, profile)
+        engine = load(plan)
+        _write_plan(path, plan)
         return engine
 
     @contextmanager
     def _reporting(self, task: str) -> Iterator[None]:
         """One step of a build can take minutes, so the reports come from a clock and not from the builder."""
-        log.info("%s for %s. This is done once, and can take minutes.", task, self._device.name)
+        log.info("%s for %s. This is done once, and can take minutes.", task, self.device.name)
         done, start_s = threading.Event(), time.monotonic()
 
         def report() -> None:

@@ -112,8 +112,3 @@ class GpuRunner:
             self._device.download(depth, tuple(steps(side, DEPTH_STRIDE) for side in hw)),
             self._device.download(self._organs, (*(steps(side, MAP_STRIDE) for side in hw), ORGAN_CHANNELS)),
         )
-
-    def close(self) -> None:
-        """TensorRT's objects must go before the context does, and the engines before their runtime."""
-        del self._context, self._detail
-        del self._open_engine

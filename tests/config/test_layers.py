@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,9 @@ def test_an_error_does_not_repeat_a_password():
         load_config(None, {"mqtt.broker": "ftp://robot:hunter2@localhost"})
     assert "mqtt.broker" in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_manual_lists_every_setting_as_it_is():
+    tool = runpy.run_path(str(Path(__file__).parents[2] / "docs/tools/list_settings.py"))
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "run python docs/tools/list_settings.py"
+    assert "| None |" not in tool["page"](), "give each setting a description"

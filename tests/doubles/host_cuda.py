@@ -6,6 +6,7 @@ import struct
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -61,8 +62,21 @@ class Function:
         assert self.launcher(grid[0], packed) == len(packed)
 
 
+class Event:
+    def record(self, stream):
+        self.at_s = time.perf_counter()
+
+    def synchronize(self):
+        pass
+
+    def time_since(self, earlier):
+        return 1000 * (self.at_s - earlier.at_s)
+
+
 class HostDriver:
     """Fails when it is used from a second thread, without a context, or outside a buffer."""
+
+    Event = Event
 
     class Error(Exception):
         pass

@@ -8,11 +8,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from edge.errors import UsageError
-from edge.inference import session
-from edge.inference.cpu_runner import Branch, CpuRunner, to_bytes, to_floats
-from edge.inference.engine import Agreement
+from edge.inference.cpu_runner import CpuRunner
 from edge.inference.model import load_model
-from tests.doubles.pictures import collage
+from edge.inference.reference import Agreement, reference_examples
 
 
 def save_float_graph(path, inputs, output, weights):
@@ -36,20 +34,9 @@ def test_a_float_model_runs_and_each_channel_lands_where_the_contract_says(tmp_p
     np.testing.assert_array_equal(maps.organs[..., -1], bgr[::4, ::4, 2])
 
 
-def test_the_stored_graph_as_tensorrt_computes_it_passes_the_engine_check():
-    """Float arithmetic between the Q/DQ pairs rounds differently from integer kernels, as a sound engine does."""
-    model, image = load_model(), collage(256, 256)
-    (context,) = session.open_session(model.graphs["context"]).run(None, {"image": to_floats(image[None])})
-    reference = Branch(model, "context", threads=1)(image)
-    assert Agreement.of(to_bytes(context)[0], reference).sound
-    assert not Agreement.of(np.roll(reference, 1, axis=2), reference).sound
-
-
-def test_the_careful_kernels_for_older_processors_give_the_same_maps(monkeypatch):
-    bgr = collage(200, 300)
-    quick = CpuRunner(load_model()).infer(bgr)
-    monkeypatch.setattr(session, "products_saturate", lambda: True)
-    np.testing.assert_array_equal(CpuRunner(load_model()).infer(bgr).depth, quick.depth)
+def test_the_engine_check_is_strict_enough_to_notice_a_shift_of_one_cell():
+    for example in reference_examples(load_model()).values():
+        assert Agreement.of(np.roll(example.reference, 1, axis=1), example.reference).worst > example.allowed.worst
 
 
 @pytest.mark.parametrize("content", [b"", b"not a graph", "cut off", "the other branch"])
@@ -63,7 +50,7 @@ def test_a_damaged_model_is_named(tmp_path, content):
 
 
 def test_onnx_runtime_has_its_telemetry_off_and_stores_nothing(tmp_path):
-    code = "from edge.inference import session; session.products_saturate()"
+    code = "from edge.inference import cpu_runner, model; cpu_runner.CpuRunner(model.load_model())"
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
     check = f"{code}; import os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     subprocess.run([sys.executable, "-c", check], env={**environment, "HOME": str(tmp_path)}, check=True)

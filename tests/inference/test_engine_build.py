@@ -3,9 +3,11 @@
 import logging
 import re
 
+import numpy as np
 import onnx
 import pytest
 
+from edge.bench import paper
 from edge.errors import TrusscanError
 from edge.inference.engine_build import build_plan, new_logger
 from edge.inference.gpu_runner import USUAL_HW, context_profile, detail_profile, size_class
@@ -49,3 +51,7 @@ def test_a_panoramas_engine_builds():
 def test_a_graph_that_tensorrt_cannot_read_is_an_error_with_its_reason():
     with pytest.raises(TrusscanError, match=r"cannot read the model: .*MODEL_DESERIALIZE_FAILED"):
         build(b"not a graph", {})
+
+
+def test_the_benchmarks_baseline_builds_in_half_precision():
+    assert build(paper.paper_graph(np.float16), {"image": (paper.SHAPE,) * 3})

@@ -123,7 +123,7 @@ def test_a_stale_or_cut_off_engine_is_rebuilt(start, tensorrt, cache, fault):
 
 
 def test_an_engine_that_computes_wrongly_is_neither_used_nor_kept(start, tensorrt, cache):
-    tensorrt.error_levels = 6
+    tensorrt.error_levels = 40
     with pytest.raises(TrusscanError, match="context engine disagrees with the reference"):
         start()
     assert not list(cache.glob("*.engine"))
