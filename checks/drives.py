@@ -114,9 +114,8 @@ def report(passes: dict, drifts: list[float]) -> list[str]:
             for e, digits in ((diameter, 2), (height, 1))
         ]
         places = f"{position.median:.0f} / {position.worst:.0f}" if position else "-"
-        print(
-            f"| {scale} | {route} | {result.found_once} of {result.plants} | {result.invented} | {places} | {' | '.join(cells)} |"
-        )
+        counts = f"{result.found_once} of {result.plants}", str(result.invented)
+        print("|", " | ".join([scale, route, *counts, places, *cells]), "|")
         if route in ("steady", "stop and reversal") and scale in LIMITS:
             figures = position and position.worst, diameter and diameter.median, height and height.median
             over = [
@@ -135,10 +134,8 @@ def report(passes: dict, drifts: list[float]) -> list[str]:
     ).T
     print(f"Confidence against diameter error, colour on all routes: Spearman {spearmanr(sure, miss)[0]:.2f}")
     for name, part in zip(("lowest", "middle", "highest"), np.array_split(np.argsort(sure), 3), strict=True):
-        within = np.mean(miss[part] <= 0.5)
-        print(
-            f"  {name} third: confidence {sure[part].mean():.2f}, within 0.5 mm {within:.2f}, mean error {miss[part].mean():.2f} mm"
-        )
+        outcome = f"within 0.5 mm {np.mean(miss[part] <= 0.5):.2f}, mean error {miss[part].mean():.2f} mm"
+        print(f"  {name} third: confidence {sure[part].mean():.2f}, {outcome}")
     return missed
 
 

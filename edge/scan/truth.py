@@ -1,5 +1,6 @@
 """Reads what a pass is scored against: a rendered drive's truth, or a grower's calliper sheet."""
 
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
@@ -79,7 +80,7 @@ def _read_callipers(path: Path, summary: PassSummary) -> Truth:
 
 def _rows_of_pass(sheet: Sheet, summary: PassSummary) -> list[int]:
     def key(name: str) -> str:
-        return name.casefold().strip(" '").lstrip("0")
+        return re.sub(r"^0+|[.,]0+$", "", name.casefold().strip(" '"))
 
     rows = list(range(len(sheet.lines)))
     for name in ("greenhouse", "row", "side"):

@@ -14,6 +14,7 @@ SEPARATORS = ",;\t|"
 MAX_SHEET_BYTES = 50_000_000  # a day of odometry at 30 frames a second is smaller
 HEADER_WITHIN_LINES = 50
 NOT_MEASURED = frozenset({"", "-", "--", "nan", "na", "n/a", "#n/a", "null", "none"})
+SUMMARY_ROWS = frozenset({"total", "sum", "mean", "average", "median"})
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # 1,234 or 1.234.567
 
 
@@ -28,7 +29,8 @@ class Sheet:
     def numbers(self, column: str) -> list[float | None]:
         """A column as numbers; None for a cell that is empty, and throughout when the column is absent."""
         typed = self.columns.get(column, [""] * len(self.lines))
-        cells = [re.sub(r"[\s']", "", cell).replace("\u2212", "-") for cell in typed]
+        unit = column.rpartition("_")[2]  # people repeat it in the cells, or in a row of its own
+        cells = [re.sub(rf"[\s']|[(\[]?{unit}[)\]]?$", "", cell).replace("\u2212", "-") for cell in typed]
         # 1,234 says nothing about the decimal mark, so the column's other cells decide.
         marks = {m[1] for cell in cells if not GROUPED.fullmatch(cell) and (m := re.search(r"([.,])[^.,]*$", cell))}
         return [self._number(cell, marks, line, column) for cell, line in zip(cells, self.lines, strict=True)]
@@ -87,6 +89,8 @@ def _read_rows(path: Path, lines: list[str], header_at: int, separator: str, hea
         cells = [cell.strip() for cell in row]
         if sum(map(bool, cells)) < min(2, len(header)) or lines[line - 1] == lines[header_at]:
             continue  # an empty row, a remark, or the header again
+        if _heading(next(filter(None, cells))) in SUMMARY_ROWS:
+            continue
         if any(cells[len(header) :]):
             raise UsageError(
                 f"{path}, line {line}: more cells than headings; with decimal commas, separate the cells by semicolons"

@@ -71,8 +71,9 @@ def test_unpadded_upper_case_names_and_stray_files(folder):
         "Row 12, Monday\n\n;;\nFRAME;TIME_S;POSITION_M;\n1;0;0,5;\n;;\n2;0,1;0,625;\n10;0,25;1,125;\n\n",
         'sep=,\nposition (m), frame, time (s), remark\n"1,125",10,"0,25",\n"0,5",1,0,start\n"0,625",2,"0,1",\n',
         "frame\ttime_s\tposition_m\r000001.png\t0\t5E-1\r000002.PNG\t.1\t0.625\rcolor/000010.png\t0.25\t1.125",
+        "frame,time_s,position_m\n,[s],[m]\n1,0 s,0.5 m\n2,0.1,0.625m\n10,0.25,1.125\nTotal,0.35,2.25\n",
     ],
-    ids=["European Excel", "title and empty rows", "reordered and quoted", "tabs and file names"],
+    ids=["European Excel", "title and empty rows", "reordered and quoted", "tabs and file names", "units and a total"],
 )
 def test_odometry_as_a_spreadsheet_saves_it(folder, text):
     (folder / "odometry.csv").write_bytes(text.encode())
@@ -85,6 +86,7 @@ def test_odometry_as_a_spreadsheet_saves_it(folder, text):
         ("frame,time_s,position_mm\n1,0,500\n", "position_m"),
         ("frame,time_s,position_m\n1,0,1,0,5\n", "line 2: more cells"),
         ("frame,time_s,position_m\n1,0,half\n", "line 2: position_m is 'half'"),
+        ("frame,time_s,position_m\n1,0,50 cm\n", "not a number"),
         ("frame,time_s,position_m\n1,0,inf\n", "not a number"),
         ("frame;time_s;position_m\n1;0;999.5\n2;1;1,000\n", "another decimal mark"),
         ("frame,time_s,position_m\n1,0,0.5\n01,0,0.7\n", "listed twice"),
