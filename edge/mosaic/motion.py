@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.measure.lens import Lens
-from edge.mosaic.register import Match, Reference
+from edge.mosaic.register import Match, Reference, middle
 from edge.mosaic.sketch import Sketch
 from edge.sources.frame import Frame
 
@@ -81,9 +81,9 @@ class Motion:
             return None
         (before, to_level_z), (after, _) = self._lens.level(match.from_xy), self._lens.level(match.to_xy)
         pans = before[:, 0] - after[:, 0]
-        rise_px = float(np.median(match.to_xy[:, 1] - match.from_xy[:, 1]))
+        rise_px = middle(match.to_xy[:, 1] - match.from_xy[:, 1])
         metres = self._metres(reference[1], match, pans * to_level_z)
-        return Move(float(np.median(pans)), rise_px, metres, float(np.log(match.exposure)), match.near)
+        return Move(middle(pans), rise_px, metres, float(np.log(match.exposure)), match.near)
 
     def _metres(self, frame: Frame, match: Match, pans: np.ndarray) -> float | None:
         if frame.depth is None or not self._lens.known:
@@ -91,4 +91,4 @@ class Motion:
         x, y = match.from_xy.round().astype(int).T
         depth_m = frame.depth[y, x] * frame.depth_scale_m
         valid = (depth_m > TRUSTED_DEPTH_M[0]) & (depth_m < TRUSTED_DEPTH_M[1])
-        return float(np.median((pans * depth_m)[valid])) if valid.sum() >= MIN_DEPTH_MATCHES else None
+        return middle((pans * depth_m)[valid]) if valid.sum() >= MIN_DEPTH_MATCHES else None

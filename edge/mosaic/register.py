@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import cv2
 import numpy as np
@@ -56,7 +57,7 @@ class Reference:
         if pairs is None:
             return None
         exposure = (_windows(sketch.light, pairs[1], 1) + 1) / (_windows(self.sketch.light, pairs[0], 1) + 1)
-        return Match(sketch.full_xy(pairs[0]), sketch.full_xy(pairs[1]), near, float(np.median(exposure)))
+        return Match(sketch.full_xy(pairs[0]), sketch.full_xy(pairs[1]), near, middle(exposure.ravel()))
 
     def shift_behind(self, sketch: Sketch) -> float | None:
         """How far all but the near plants moved to the right."""
@@ -102,19 +103,25 @@ def _match(before: Bytes, after: Bytes, corners: Points, prior_px: float) -> Pai
 
     visible = in_view(prior_px)
     pairs = _follow(before, after, visible, visible + np.array([prior_px, 0]), levels=2)
-    if share(pairs) < SURE_SHARE:
-        some = corners[:SEARCHED_CORNERS]
-        searched = _follow(before, after, some, _search(before, after, some), levels=0)
-        if len(searched[0]) >= MIN_MATCHES // 2:
-            # Neighbours lie at like depths, so each corner starts from the shift of the nearest that was found.
-            nearest = np.abs(corners[:, None] - searched[0]).sum(axis=2).argmin(axis=1)
-            followed = _follow(before, after, corners, corners + (searched[1] - searched[0])[nearest], levels=1)
-            pairs = max(pairs, searched, followed, key=lambda found: len(found[0]))
+    if share(pairs) >= SURE_SHARE:
+        return pairs
+    some = corners[:SEARCHED_CORNERS]
+    searched = _follow(before, after, some, _search(before, after, some), levels=0)
+    if len(searched[0]) >= MIN_MATCHES // 2:
+        # Neighbours lie at like depths, so each corner starts from the shift of the nearest that was found.
+        nearest = np.abs(corners[:, None] - searched[0]).sum(axis=2).argmin(axis=1)
+        followed = _follow(before, after, corners, corners + (searched[1] - searched[0])[nearest], levels=1)
+        pairs = max(pairs, searched, followed, key=lambda found: len(found[0]))
     return pairs if share(pairs) >= SURE_SHARE or _beyond_chance(before, after, pairs) else None
 
 
+def middle(values: NDArray) -> float:
+    """The median of a few dozen values, in a fifth of NumPy's time."""
+    return median(values.tolist())
+
+
 def _shift_px(pairs: Pairs) -> float:
-    return float(np.median(pairs[1][:, 0] - pairs[0][:, 0]))
+    return middle(pairs[1][:, 0] - pairs[0][:, 0])
 
 
 def _beyond_chance(before: Bytes, after: Bytes, pairs: Pairs) -> bool:
@@ -122,7 +129,7 @@ def _beyond_chance(before: Bytes, after: Bytes, pairs: Pairs) -> bool:
         return False
     rises = pairs[1][:, 1] - pairs[0][:, 1]
     wide = _likeness(before, after, pairs, 2 * WINDOW_PX - 1) > WIDE_LIKENESS
-    return bool(wide.sum() >= MIN_WIDE_MATCHES or np.median(np.abs(rises - np.median(rises))) < SAME_ROW_PX)
+    return bool(wide.sum() >= MIN_WIDE_MATCHES or middle(np.abs(rises - middle(rises))) < SAME_ROW_PX)
 
 
 def _search(before: Bytes, after: Bytes, corners: Points) -> Points:
