@@ -15,7 +15,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-PATIENCE_S = 60  # only a failing test waits this long
+PATIENCE_S = 30  # only a failing test waits this long
 
 
 def until(condition, timeout_s=PATIENCE_S):

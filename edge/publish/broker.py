@@ -83,8 +83,9 @@ def _read_password(settings: MqttSettings) -> str | None:
     path = settings.password_file
     if path is None:
         folder = os.environ.get("CREDENTIALS_DIRECTORY")
-        if not folder or not (path := Path(folder, PASSWORD_CREDENTIAL)).exists():
+        if not folder or not Path(folder, PASSWORD_CREDENTIAL).exists():
             return None
+        path = Path(folder, PASSWORD_CREDENTIAL)
     try:
         return path.read_text(encoding="utf-8-sig").strip("\r\n") or None
     except (OSError, UnicodeDecodeError) as error:

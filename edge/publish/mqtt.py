@@ -227,9 +227,9 @@ class Link:
     def _received(self, message: MQTTMessage) -> None:
         probe = self._probe
         if probe and message.retain and message.topic == probe[0]:
-            probe[1].append(message.payload)
+            probe[1].append(bytes(message.payload))
         elif self._on_message:
-            self._on_message(Incoming(message.topic, message.payload, message.retain))
+            self._on_message(Incoming(message.topic, bytes(message.payload), message.retain))
 
     @staticmethod
     def _guarded(callback: Callable[..., None], *arguments: object) -> None:

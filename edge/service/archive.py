@@ -14,9 +14,8 @@ from edge.config.service import ServiceSettings
 from edge.errors import TrusscanError
 from edge.publish.messages import PassMessage
 from edge.publish.outbox import Outbox
-from edge.publish.scan_files import write_scan
+from edge.publish.scan_files import CHUNKS, PICTURES, ScanWriter
 from edge.publish.spreadsheet import heads_csv
-from edge.scan.results import Plant
 
 log = logging.getLogger(__name__)
 
@@ -38,26 +37,25 @@ class Archive:
         self.full = False  # of records that may not be deleted
         self._root = state_folder(settings) / "passes"
         self._settings, self._outbox, self._on_results = settings, outbox, on_results
-        self._plants: dict[str, list[Plant]] = {}
+        self._writers: dict[str, ScanWriter] = {}
         self._sizes: dict[Path, int] = {}  # of finished passes, oldest first
         self._pictured: list[Path] = []
         self._open: Path | None = None
         self._due = threading.Event()
         self._root.mkdir(exist_ok=True)
 
-    def begin(self, pass_id: str) -> Path | None:
-        """The folder for this pass's mosaic, or None if there is no room for one."""
+    def begin(self, pass_id: str) -> tuple[ScanWriter | None, Path | None]:
+        """Where this pass's pictures and mosaic go, if there is room for them."""
         self._open = self._root / pass_id
         with suppress(OSError):
             if not self.problem:
-                (self._open / "mosaic").mkdir(parents=True)
-                return self._open / "mosaic"
-        return None
+                return ScanWriter(self._open), self._open / CHUNKS
+        return None, None
 
-    def end(self, summary: PassMessage, plants: list[Plant] | None) -> None:
-        """Stores the summary, and has the files written: with the plants, all that `scan` writes."""
-        if plants is not None and len(self._plants) < WAITING_REPORTS:
-            self._plants[summary.pass_id] = plants
+    def end(self, summary: PassMessage, writer: ScanWriter | None) -> None:
+        """Stores the summary, and has the files written: with a writer, all that `scan` writes."""
+        if writer and len(self._writers) < WAITING_REPORTS:
+            self._writers[summary.pass_id] = writer
         self._outbox.end_pass(summary)
         self._open = None
         self._due.set()
@@ -95,14 +93,16 @@ class Archive:
     def _write(self, summary: PassMessage) -> None:
         folder = self._root / summary.pass_id
         folder.mkdir(parents=True, exist_ok=True)
-        if (plants := self._plants.pop(summary.pass_id, None)) is not None:
+        if writer := self._writers.pop(summary.pass_id, None):
             try:
-                write_scan(folder, summary, plants, folder / "mosaic")
+                writer.finish(summary, folder / CHUNKS)
             except Exception as error:
                 known = isinstance(error, OSError | TrusscanError)
                 log.warning("The pass %s gets no report: %s", summary.pass_id, error, exc_info=not known)
         # These two come from the outbox, which lets go of the records only once they are safe from a power cut.
-        _write_durably(folder / "heads.csv", heads_csv(self._outbox.heads(summary.pass_id)))
+        heads = self._outbox.heads(summary.pass_id)
+        heads.sort(key=lambda head: (head.position_m is None, head.position_m or 0))
+        _write_durably(folder / "heads.csv", heads_csv(heads))
         _write_durably(folder / "pass.json", summary.encode())
         self._outbox.forget_pass(summary.pass_id)
         self._account(folder)
@@ -123,13 +123,15 @@ class Archive:
         return self.free_mb < self._settings.min_free_mb or self._over_budget()
 
     def _make_room(self) -> None:
-        """Old pictures go first, then this pass's mosaic and unsent pictures, then tables that the broker has."""
+        """Old pictures go first, then this pass's, then unsent ones, then tables that the broker has."""
         while self._pictured and self._short():
             folder = self._pictured.pop(0)
             _remove([entry for entry in folder.glob("*") if entry.name not in TABLES])
             self._sizes[folder] = _size(folder)
         if (current := self._open) and self._short():
-            _remove(list(current.glob("mosaic/*")))
+            _remove(list(current.glob(f"{CHUNKS}/*")))
+            if self._short():
+                _remove([current / PICTURES])
         while self._short() and self._outbox.shed_pictures():
             pass
         while self._sizes and self._over_budget(with_open=False):

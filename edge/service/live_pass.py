@@ -25,8 +25,7 @@ from edge.sources.live import Capture
 
 log = logging.getLogger(__name__)
 
-REPORTED_PLANTS = 2000  # four long rows; a longer pass keeps no pictures in memory, and gets tables only
-NO_MASK = np.zeros((0, 0), np.uint8)
+REPORTED_PLANTS = 2000  # four long rows; a report of more would not fit in memory, so such a pass gets tables only
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,8 @@ class LivePass:
         self._clock = clock.PassClock(parts.config.service.trust_clock)
         self._live = LiveMessages(parts.config.mqtt, info.pass_id)
         self._records: list[HeadRecord] = []
-        self._plants: list[Plant] | None = []
-        self._scan = RowScan(parts.config, parts.segmenter, info, parts.archive.begin(info.pass_id))
+        self._writer, mosaic_dir = parts.archive.begin(info.pass_id)
+        self._scan = RowScan(parts.config, parts.segmenter, info, mosaic_dir)
         parts.outbox.begin_pass(self._summary_message(summarise(info, [], "interrupted"), []))
 
     def feed(self, capture: Capture) -> None:
@@ -90,7 +89,7 @@ class LivePass:
         details: dict[str, Any] = {"frames": self._frames}
         try:
             finish = self._scan.finish(ending)
-            details = {key: getattr(finish.summary, key) for key in ("frames", "length_m", "gaps", "notes")}
+            details = finish.summary.model_dump(exclude={"ending", "heads", "spreads"})
             self._store(() if ending == "aborted" else finish.plants)
             for message in self._live.of_strips(finish.strips):
                 self._parts.uplink.send(message)
@@ -98,7 +97,7 @@ class LivePass:
             log.exception("The plants in view could not be measured")
             ending, notes = "fault", [*notes, f"The plants in view at the end could not be measured: {error}"]
         summary = summarise(self.info, self._records, ending, **details)
-        self._parts.archive.end(self._summary_message(summary, notes), self._plants)
+        self._parts.archive.end(self._summary_message(summary, notes), self._writer if self._frames else None)
         log.info("Pass %s %s: %d heads in %d frames", self.info.pass_id, ending, summary.heads, summary.frames)
 
     def _store(self, plants: tuple[Plant, ...]) -> None:
@@ -109,10 +108,17 @@ class LivePass:
             head = head_message(replace(plant, record=record), self._parts.source)
             self._parts.outbox.add_head(head.model_copy(update={"time_trusted": not doubt}))
             self._records.append(record)
-            if self._plants is not None and len(self._plants) < REPORTED_PLANTS:
-                self._plants.append(replace(plant, record=record, mask=NO_MASK))
-            else:
-                self._plants = None
+            self._keep_picture(replace(plant, record=record))
+
+    def _keep_picture(self, plant: Plant) -> None:
+        if len(self._records) > REPORTED_PLANTS:
+            self._writer = None
+        try:
+            if self._writer:
+                self._writer.add([plant])
+        except OSError as error:
+            log.warning("The pass %s gets no report: %s", self.info.pass_id, error)
+            self._writer = None
 
     def _summary_message(self, summary: PassSummary, notes: list[str]) -> m.PassMessage:
         when, doubt = self._clock.check(summary.time)

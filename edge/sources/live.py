@@ -39,7 +39,7 @@ class Feed:
         self._arrival = threading.Condition()
 
     def start(self) -> None:
-        """Opens the source, in the background."""
+        """Opens the source."""
 
     def stop(self) -> None:
         """Never waits long for the source."""

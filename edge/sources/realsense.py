@@ -46,14 +46,6 @@ def streams(device: Any, kind: str) -> list[tuple[Any, Any]]:
     ]
 
 
-def by_sensor(chosen: list[tuple[Any, Any]]) -> list[tuple[Any, list[Any]]]:
-    """Each sensor once, with its profiles: a D405 has one sensor for colour and depth."""
-    sensors: dict[str, tuple[Any, list[Any]]] = {}
-    for sensor, profile in chosen:
-        sensors.setdefault(sensor.get_info(sdk().camera_info.name), (sensor, []))[1].append(profile)
-    return list(sensors.values())
-
-
 def depth_scale_m(sensor: Any) -> float:
     """The SDK holds it as a 32-bit float, in which 0.001 is not quite that."""
     return float(f"{sensor.get_option(sdk().option.depth_units):.6g}")

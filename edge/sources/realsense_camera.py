@@ -15,13 +15,14 @@ from typing import Any
 from edge.config.service import CameraSettings
 from edge.errors import TrusscanError
 from edge.sources.live import Capture, Feed, ForeignClock
-from edge.sources.realsense import Rig, by_sensor, depth_scale_m, paired, sdk
-from edge.sources.realsense_device import Exposure, choose_device, choose_modes, info, try_option
+from edge.sources.realsense import Rig, depth_scale_m, paired, sdk
+from edge.sources.realsense_device import Exposure, by_sensor, choose_device, choose_modes, info, try_option
 
 log = logging.getLogger(__name__)
 
 STARTING = "The camera is starting."
 STALL_S = 1.2
+USUAL_OPENING_S = 3.0
 FIRST_FRAME_S = 8.0  # finding and opening a camera takes seconds after a reset
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 10.0
 STEADY_S = 10.0  # a connection that lasted this long resets the back-off
@@ -56,14 +57,16 @@ class Camera(Feed):
         self._stopped = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name="camera-watch", daemon=True)
 
-    def start(self) -> None:
+    def start(self, patience_s: float = USUAL_OPENING_S) -> None:
+        """Waits a little for the first attempt, so that a sound camera is not reported as a fault at every boot."""
         self._supervisor.start()
+        deadline_s = time.monotonic() + patience_s
+        while self.problem == STARTING and time.monotonic() < deadline_s:
+            time.sleep(0.01)
 
     def open_now(self) -> None:
         """Starts, and waits for the first attempt: a TrusscanError says why no frames come."""
-        self.start()
-        while self.problem == STARTING:
-            time.sleep(TICK_S)
+        self.start(patience_s=2 * FIRST_FRAME_S)
         if self.problem:
             raise TrusscanError(self.problem)
 
@@ -147,7 +150,7 @@ class Camera(Feed):
             sensor.open(modes)  # if another program has it, that is no reason for a reset
             cleanup.callback(_quietly, sensor.close)
             connection.device = device
-            sensor.start(queue)
+            sensor.start(queue=queue)  # by keyword, so that the SDK's threads never need the GIL
             cleanup.callback(_quietly, sensor.stop)
         clock = ForeignClock()
         for picture, depth in paired(_arrivals(queue, connection), profiles):

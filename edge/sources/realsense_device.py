@@ -42,6 +42,14 @@ def choose_modes(device: Any, settings: CameraSettings) -> list[tuple[Any, Any]]
     return chosen
 
 
+def by_sensor(chosen: list[tuple[Any, Any]]) -> list[tuple[Any, list[Any]]]:
+    """Each sensor once, with its profiles: a D405 has one sensor for colour and depth."""
+    sensors: dict[str, tuple[Any, list[Any]]] = {}
+    for sensor, profile in chosen:
+        sensors.setdefault(info(sensor, "name"), (sensor, []))[1].append(profile)
+    return list(sensors.values())
+
+
 def _mode(device: Any, kind: str, wanted: tuple[int, int, int]) -> tuple[Any, Any]:
     offers = streams(device, kind)
     fitting = [offer for offer in offers if _size(offer[1]) == wanted]
