@@ -28,9 +28,9 @@ def until(condition, timeout_s=PATIENCE_S):
 
 
 def needs(program):
-    """A system program's path; without it the test is skipped."""
+    """A system program's path; without it the test is skipped, except in CI."""
     path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
-    return path or pytest.skip(f"{program} is not installed")
+    return path or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
 def free_port():

@@ -178,7 +178,7 @@ class Link:
             client.will_set(*self._will, qos=1, retain=True)
         try:
             client.connect(self.broker.host, self.broker.port, self.broker.keepalive_s)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # whatever it is, this thread must live to try again
             return self.broker.explain(error)
         wire: Any = client.socket()
         wire = getattr(wire, "_socket", wire)  # beneath paho's websocket wrapper
@@ -202,7 +202,8 @@ class Link:
             return self.broker.explain_silence()
         if answers[0].is_failure:
             return self.broker.explain_refusal(answers[0])
-        return f"Lost the connection to the broker {self.broker.address}."
+        mend = "If this repeats, check the network, and that no two robots or dashboards have the same name."
+        return f"Lost the connection to the broker {self.broker.address}. {mend}"
 
     def _accepted(self, client: Client) -> None:
         log.info("Connected to the broker %s", self.broker.address)

@@ -80,6 +80,8 @@ class Outbox:
             self._db.execute(f"PRAGMA {pragma}")
         if found == 0:
             self._db.executescript(TABLES)
+        if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
         self.depth, self._last = self._db.execute("SELECT count(*), ifnull(max(number), 0) FROM outbox").fetchone()
         rows = self._db.execute("SELECT id, command, ack FROM commands ORDER BY rowid")
         self._answers = {key: (command, ack) for key, command, ack in rows}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from edge.config import Config
 from edge.config.service import ServiceSettings
 from edge.errors import TrusscanError
 from edge.publish.messages import PassMessage
@@ -32,17 +33,19 @@ def state_folder(settings: ServiceSettings) -> Path:
 class Archive:
     """Works on a thread of its own, so that a pass never waits for the one before it."""
 
-    def __init__(self, settings: ServiceSettings, outbox: Outbox, on_results: Callable[[Path], None] | None) -> None:
+    def __init__(self, config: Config, outbox: Outbox, on_results: Callable[[Path], None] | None) -> None:
         self.problem = ""  # why space is short
         self.full = False  # of records that may not be deleted
-        self._root = state_folder(settings) / "passes"
-        self._settings, self._outbox, self._on_results = settings, outbox, on_results
+        self._root = state_folder(config.service) / "passes"
+        self._settings, self._outbox, self._on_results = config.service, outbox, on_results
+        self._has_broker = config.mqtt.broker is not None
         self._writers: dict[str, ScanWriter] = {}
         self._sizes: dict[Path, int] = {}  # of finished passes, oldest first
         self._pictured: list[Path] = []
         self._open: Path | None = None
         self._due = threading.Event()
         self._root.mkdir(exist_ok=True)
+        self._earlier = sorted(path for path in self._root.iterdir() if path.is_dir())
 
     def begin(self, pass_id: str) -> tuple[ScanWriter | None, Path | None]:
         """Where this pass's pictures and mosaic go, if there is room for them."""
@@ -65,8 +68,8 @@ class Archive:
         return shutil.disk_usage(self._root).free / MB
 
     def run(self, done: threading.Event) -> None:
-        for folder in sorted(self._root.glob("*/pass.json")):
-            self._account(folder.parent)
+        while self._earlier:
+            self._account(self._earlier.pop(0))
         while True:
             last = done.is_set()
             self._due.clear()
@@ -111,7 +114,7 @@ class Archive:
 
     def _account(self, folder: Path) -> None:
         self._sizes[folder] = _size(folder)
-        if any(entry.name not in TABLES for entry in folder.iterdir()):
+        if any(entry.name not in TABLES for entry in folder.glob("*")):
             self._pictured.append(folder)
 
     def _over_budget(self, with_open: bool = True) -> bool:
@@ -124,6 +127,8 @@ class Archive:
 
     def _make_room(self) -> None:
         """Old pictures go first, then this pass's, then unsent ones, then tables that the broker has."""
+        if not self._has_broker:  # then the folders are what people look at
+            self._shed_unsent_pictures()
         while self._pictured and self._short():
             folder = self._pictured.pop(0)
             _remove([entry for entry in folder.glob("*") if entry.name not in TABLES])
@@ -132,14 +137,17 @@ class Archive:
             _remove(list(current.glob(f"{CHUNKS}/*")))
             if self._short():
                 _remove([current / PICTURES])
-        while self._short() and self._outbox.shed_pictures():
-            pass
+        self._shed_unsent_pictures()
         while self._sizes and self._over_budget(with_open=False):
             oldest = next(iter(self._sizes))
             if self._outbox.unwritten or self._outbox.holds_letters_of(oldest.name):
                 break
             _remove([oldest])
             del self._sizes[oldest]
+
+    def _shed_unsent_pictures(self) -> None:
+        while self._short() and self._outbox.shed_pictures():
+            pass
 
     def _shortage(self) -> str:
         self.full = self._over_budget(with_open=False)

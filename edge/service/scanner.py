@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from edge.errors import TrusscanError
 from edge.measure.records import Ending, PassInfo
 from edge.publish.messages import Command
+from edge.scan.run import LISTED_PROBLEMS
 from edge.service import clock
 from edge.service.live_pass import LivePass, Parts
 from edge.sources.live import Feed, Replay
@@ -127,7 +128,7 @@ class Scanner:
         assert self._pass is not None
         self._feed.end()
         if isinstance(self._feed, Replay):
-            notes += tuple(self._feed.problems)
+            notes += tuple(self._feed.problems[:LISTED_PROBLEMS])
             ending = "fault" if self._feed.failed else ending
         live = self._pass
         live.end(ending, list(notes))

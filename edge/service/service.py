@@ -63,7 +63,7 @@ class Service:
         with ExitStack() as resources:
             outbox = Outbox(folder / "outbox.sqlite")
             resources.callback(outbox.close)
-            archive = Archive(config.service, outbox, on_results)
+            archive = Archive(config, outbox, on_results)
             segmenter = Segmenter(config, on_progress=still_building)
             resources.pop_all()
         kind = source_kind or ("recording" if isinstance(self.feed, Replay) else "camera")

@@ -1,5 +1,7 @@
 import logging
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -166,3 +168,16 @@ def test_live_messages_on_a_stuck_link_are_dropped_and_counted(broker):
         wire.mend()
         until(lambda: len(listener["masks"]) == taken)
         until(lambda: link.offer("masks", payload))
+
+
+def test_the_documented_acl_keeps_robots_apart(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "mqtt.md").read_text(encoding="utf-8")
+    (tmp_path / "acl").write_text(re.search(r"```\n(# /etc/mosquitto/trusscan.acl.*?)```", manual, re.S)[1])
+    with (
+        Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker,
+        Listener(broker.port, ["trusscan/#"], login=("dashboard",)) as dashboard,
+        Link(MqttSettings(broker=broker.url, username="robot2")) as robot2,
+    ):
+        for topic in ("trusscan/robot1/cmd", "trusscan/robot1/heads", "trusscan/robot2/heads"):
+            robot2.publish(topic, "{}", qos=1)
+        assert [message.topic for message in until(lambda: dashboard.raw)] == ["trusscan/robot2/heads"]

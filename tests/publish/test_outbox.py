@@ -119,6 +119,18 @@ def test_a_damaged_file_is_set_aside_not_overwritten(path):
     assert kept.read_bytes() == b"not a database" * 100
 
 
+def test_damage_deep_in_the_file_is_found_at_the_start_not_by_a_crash_at_every_start(path):
+    with closing(Outbox(path)) as outbox:
+        for number in range(10):
+            outbox.add_head(head(number, picture_px=200))
+    with path.open("r+b") as file:
+        file.seek(30 * 4096)
+        file.write(b"\xff" * 8192)
+    with closing(Outbox(path)) as outbox:
+        assert outbox.letters(20) == []
+    assert list(path.parent.glob("damaged-*"))
+
+
 def test_the_first_format_opens(path):
     with closing(sqlite3.connect(path)) as db:
         db.executescript(FORMAT_1)
