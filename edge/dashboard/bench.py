@@ -106,9 +106,9 @@ def _get_all(get: Callable[[str], bytes], paths: list[str]) -> None:
         get(path)
 
 
-def _times_ms(work: Callable[[], object], runs: int = RUNS) -> list[float]:
+def _times_ms(work: Callable[[], object], runs: int | None = None) -> list[float]:
     times_ms = []
-    for _ in range(runs):
+    for _ in range(runs or RUNS):
         began_s = time.perf_counter()
         work()
         times_ms.append(1000 * (time.perf_counter() - began_s))

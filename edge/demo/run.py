@@ -1,5 +1,6 @@
 """Runs the demo's three parts, starts a pass, and tells the terminal what comes of it."""
 
+import logging
 import queue
 import shutil
 import tempfile
@@ -28,12 +29,14 @@ from edge.service.service import Service
 ROBOT = "demo-robot"
 START = {"action": "start", "greenhouse": "Demo", "row": "1", "side": "left"}
 POLL_S = 0.05
+ROUTINE_LOGS = ("edge.publish", "edge.service.service", "edge.service.scanner", "edge.service.live_pass")
 
 
 def run_demo(config: Config, out: Path | None, once: bool, drive: Path = DRIVE) -> None:
     """Nothing outlasts it but `out`."""
     console = Console(highlight=False, markup=False)
     with ExitStack() as stack:
+        _hush(stack)
         signals = stack.enter_context(stop_signals())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trusscan-demo-")))
         config = _isolated(config, stack.enter_context(embedded_broker()), folder)
@@ -62,6 +65,14 @@ def run_demo(config: Config, out: Path | None, once: bool, drive: Path = DRIVE) 
         if not once:
             console.print(f"The dashboard stays at {dashboard.url} until you press Ctrl-C.", soft_wrap=True)
             wait_for(signals)
+
+
+def _hush(stack: ExitStack) -> None:
+    """The robot's log of its connections and folders means nothing to a first-time user. --verbose keeps it."""
+    for logger in map(logging.getLogger, ROUTINE_LOGS):
+        if not logger.isEnabledFor(logging.DEBUG):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
 
 
 def _isolated(config: Config, broker: str, folder: Path) -> Config:

@@ -6,7 +6,10 @@ import { brief } from "./words.js";
 
 const MOST_TICKS = 2000;
 
-export const linear = ([from, to], [start, end]) => (value) => start + ((value - from) / (to - from || 1)) * (end - start);
+export const linear =
+  ([from, to], [start, end]) =>
+  (value) =>
+    start + ((value - from) / (to - from || 1)) * (end - start);
 
 /** At most about `most` round numbers within the span. */
 export function ticks([low, high], most, leastStep = 0) {
@@ -35,17 +38,34 @@ export function Chart({ label, height, xSpan, ySpan, xTicks, xUnit = "", xTitle,
   const along = xTicks ?? ((most) => ticks(xSpan, most).map((value) => [value, brief(value) + xUnit]));
   return html`
     <div class="chart" ref=${element} style=${{ height }}>
-      ${width > 0 && html`
+      ${
+        width > 0 &&
+        html`
         <svg width=${width} height=${height} role="img" aria-label=${label}>
-          ${ticks(ySpan, (box.bottom - box.top) / 26).map((value) => html`
+          ${ticks(ySpan, (box.bottom - box.top) / 26).map(
+            (value) => html`
             <line class="grid" x1=${box.left} x2=${box.right} y1=${y(value)} y2=${y(value)} />
-            <text x=${box.left - 8} y=${y(value) + 4} text-anchor="end">${brief(value)}</text>`)}
-          ${along(width / 64).map(([value, text]) => html`<text x=${x(value)} y=${box.bottom + 18} text-anchor="middle">${text}</text>`)}
+            <text x=${box.left - 8} y=${y(value) + 4} text-anchor="end">${brief(value)}</text>`,
+          )}
+          ${along(width / 64).map(
+            ([value, text]) => html`
+            <text x=${x(value)} y=${box.bottom + 18} text-anchor="middle">${text}</text>`,
+          )}
           <line class="axis" x1=${box.left} x2=${box.right} y1=${box.bottom} y2=${box.bottom} />
-          ${xTitle && html`<text class="title" x=${(box.left + box.right) / 2} y=${height - 4} text-anchor="middle">${xTitle}</text>`}
-          ${yTitle && html`<text class="title" transform="translate(12 ${box.bottom / 2}) rotate(-90)" text-anchor="middle">${yTitle}</text>`}
+          ${
+            xTitle &&
+            html`
+            <text class="title" x=${(box.left + box.right) / 2} y=${height - 4} text-anchor="middle">${xTitle}</text>`
+          }
+          ${
+            yTitle &&
+            html`
+            <text class="title" transform="translate(12 ${box.bottom / 2}) rotate(-90)" text-anchor="middle">
+              ${yTitle}</text>`
+          }
           ${draw(x, y, box)}
-        </svg>`}
+        </svg>`
+      }
     </div>`;
 }
 

@@ -13,7 +13,7 @@ const MOST_PIXELS = 4_000_000;
 export function decodeMask({ size: [height, width], counts }) {
   const mask = new Uint8Array(height * width); // column by column
   const runs = [];
-  for (let at = 0, filled = 0; at < counts.length; ) {
+  for (let at = 0, filled = 0; at < counts.length;) {
     let [run, shift, code] = [0, 0, 0];
     do {
       code = counts.charCodeAt(at++) - 48;
@@ -39,7 +39,11 @@ function paint(canvas, preview) {
   const [behind, outline] = new Uint32Array(Uint8Array.of(...BEHIND, ...OUTLINE).buffer);
   for (let x = 0, at = 0; x < width; x++) {
     for (let y = 0; y < height; y++, at++) {
-      if (!mask[at]) pixels[y * width + x] = mask[at - height] || mask[at + height] || (y && mask[at - 1]) || (y < height - 1 && mask[at + 1]) ? outline : behind;
+      if (!mask[at])
+        pixels[y * width + x] =
+          mask[at - height] || mask[at + height] || (y && mask[at - 1]) || (y < height - 1 && mask[at + 1])
+            ? outline
+            : behind;
     }
   }
   Object.assign(canvas, { width, height });
@@ -69,9 +73,11 @@ export function Camera({ robot, moving, idle }) {
       <canvas ref=${canvas} hidden=${!masked} />
       <figcaption>
         <span class=${moving ? "now" : ""}>
-          ${moving ? "Live" : "Last picture"}${preview.position_m != null && ` · ${amount(preview.position_m, 1, "m")}`}
+          ${moving ? "Live" : "Last picture"}
+          ${preview.position_m != null && ` · ${amount(preview.position_m, 1, "m")}`}
         </span>
-        <label><input type="checkbox" checked=${masked} onChange=${() => setMasked(!masked)} />Mark the nearest row</label>
+        <label><input type="checkbox" checked=${masked} onChange=${() => setMasked(!masked)} />
+          Mark the nearest row</label>
       </figcaption>
     </figure>`;
 }

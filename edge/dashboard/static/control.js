@@ -5,8 +5,14 @@ import { Choice, Field, Icon, Notice } from "./parts.js";
 import { html, useLayoutEffect, useRef, useState } from "./vendor/htm-preact.js";
 import { sentence } from "./words.js";
 
-const SIDES = [["left", "Left"], ["right", "Right"]];
-const DIRECTIONS = [["up", "Up the row (metres rise)"], ["down", "Down the row (metres fall)"]];
+const SIDES = [
+  ["left", "Left"],
+  ["right", "Right"],
+];
+const DIRECTIONS = [
+  ["up", "Up the row (metres rise)"],
+  ["down", "Down the row (metres fall)"],
+];
 
 async function send(robot, command) {
   const answer = await post("api/command", { robot: robot.name, command });
@@ -18,10 +24,13 @@ export function Control({ robot, places }) {
   const stop = useAction();
   const running = robot.state?.current_pass;
   return html`
-    ${running
-      ? html`<button class="danger" disabled=${stop.busy} onClick=${() => stop.run(() => send(robot, { action: "stop" }))}>
+    ${
+      running
+        ? html`<button class="danger" disabled=${stop.busy}
+          onClick=${() => stop.run(() => send(robot, { action: "stop" }))}>
           <${Icon} name="stop" />${stop.busy ? "Stopping…" : "Stop the pass"}</button>`
-      : html`<button class="primary" onClick=${() => setAsking(true)}><${Icon} name="play" />Start a pass</button>`}
+        : html`<button class="primary" onClick=${() => setAsking(true)}><${Icon} name="play" />Start a pass</button>`
+    }
     ${running && stop.error && html`<${Notice} tone="bad" title="Not stopped.">${stop.error}<//>`}
     ${asking && html`<${StartForm} robot=${robot} places=${places} onClose=${() => setAsking(false)} />`}`;
 }
@@ -54,8 +63,14 @@ function StartForm({ robot, places, onClose }) {
           <${Choice} label="Side" options=${SIDES} ...${bind("side")} />
           <${Choice} label="Direction" options=${DIRECTIONS} value=${form.direction} onChange=${turn} />
           <${Field} label="Starting at (m along the row)" type="number" step="any" required ...${bind("from")} />
-          <${Field} label="Greenhouse" kind="wide" maxlength="64" list="greenhouses" placeholder="As set on the robot" ...${bind("greenhouse")} />
-          <datalist id="greenhouses">${places.greenhouses.map(({ name }) => name && html`<option value=${name} />`)}</datalist>
+          <${Field} label="Greenhouse" kind="wide" maxlength="64" list="greenhouses" placeholder="As set on the robot"
+            ...${bind("greenhouse")} />
+          <datalist id="greenhouses">${places.greenhouses.map(
+            ({ name }) =>
+              name &&
+              html`
+            <option value=${name} />`,
+          )}</datalist>
         </div>
         ${start.error && html`<${Notice} tone="bad" title="Not started.">${start.error}<//>`}
         <footer>

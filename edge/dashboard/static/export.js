@@ -1,16 +1,20 @@
 // The Export view: heads.csv with filters, and the import of a scan's folder.
 
 import { address, link, post, useAction, useJson } from "./hooks.js";
-import { Card, Choice, Facts, Heading, Icon, Live, Notice } from "./parts.js";
+import { Card, Choice, Facts, Heading, Icon, Notice, Stored } from "./parts.js";
 import { html, useContext, useRef, useState } from "./vendor/htm-preact.js";
-import { amount, capital, count, houseName, number, ownDecimal, rowName, sentence, weekName } from "./words.js";
+import { amount, brief, capital, count, houseName, number, ownDecimal, rowName, sentence, weekName } from "./words.js";
 
 const EXCEL_ROWS = 1_048_575;
-const DECIMALS = [["point", "10.4 (point)"], ["comma", "10,4 (comma, with ; between cells)"]];
+const DECIMALS = [
+  ["point", "10.4 (point)"],
+  ["comma", "10,4 (comma, with ; between cells)"],
+];
 const IMPORTED = /^(heads\.json|pass\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
 
 export const ExportView = ({ places }) => html`
-  <${Heading} title="Export" hint="Take the measurements to a spreadsheet, or bring in a pass that was scanned from a recording." />
+  <${Heading} title="Export"
+    hint="Take the measurements to a spreadsheet, or bring in a pass that was scanned from a recording." />
   <div class="split export">
     <${Download} places=${places} />
     <div class="stack"><${Import} /><${Storage} places=${places} /></div>
@@ -19,26 +23,42 @@ export const ExportView = ({ places }) => html`
 function Download({ places: { greenhouses, sides, weeks } }) {
   const [filters, setFilters] = useState({});
   const [decimal, setDecimal] = useState(ownDecimal);
-  const { data, error } = useJson(address("api/count", filters), useContext(Live).revision, 1000);
-  const rows = new Set(greenhouses.filter(({ name }) => name === (filters.greenhouse ?? name)).flatMap((house) => house.rows));
+  const { data, error } = useJson(address("api/count", filters), useContext(Stored).revision, 1000);
+  const rows = new Set(
+    greenhouses.filter(({ name }) => name === (filters.greenhouse ?? name)).flatMap((house) => house.rows),
+  );
   const filter = (key, label, all, values, name, reset) => html`
-    <${Choice} label=${label} value=${filters[key] ?? null} options=${[[null, all], ...values.map((value) => [value, name(value)])]}
+    <${Choice} label=${label} value=${filters[key] ?? null}
+      options=${[[null, all], ...values.map((value) => [value, name(value)])]}
       onChange=${(value) => setFilters({ ...filters, ...reset, [key]: value })} />`;
   const none = weeks.length ? "No plants match these choices." : "Nothing is stored yet.";
   return html`
-    <${Card} title="Download for Excel" hint="One line for each plant, in millimetres. What could not be measured is left empty, with the reason.">
+    <${Card} title="Download for Excel"
+      hint="One line for each plant, in millimetres. What could not be measured is left empty, with the reason.">
       <div class="form">
-        ${filter("greenhouse", "Greenhouse", "All greenhouses", greenhouses.map(({ name }) => name), houseName, { row: null })}
+        ${filter(
+          "greenhouse",
+          "Greenhouse",
+          "All greenhouses",
+          greenhouses.map(({ name }) => name),
+          houseName,
+          { row: null },
+        )}
         ${filter("row", "Row", "All rows", [...rows], rowName)}
         ${filter("from_week", "From", "The first week", weeks, weekName)}
         ${filter("to_week", "Up to and including", "The latest week", [...weeks].reverse(), weekName)}
         ${filter("side", "Side", "Both sides", sides, (side) => capital(side || "not named"))}
         <${Choice} label="Your Excel writes numbers as" value=${decimal} options=${DECIMALS} onChange=${setDecimal} />
       </div>
-      ${data?.heads > EXCEL_ROWS && html`<${Notice}>Excel opens only the first ${number(EXCEL_ROWS)} plants. Choose fewer weeks.<//>`}
+      ${
+        data?.heads > EXCEL_ROWS &&
+        html`
+        <${Notice}>Excel opens only the first ${number(EXCEL_ROWS)} plants. Choose fewer weeks.<//>`
+      }
       <footer class="ruled">
         <span class="total">${error ?? (data && (data.heads ? count(data.heads, "plant") : none))}</span>
-        <a class="button primary" download="heads.csv" href=${data?.heads === 0 ? null : address("heads.csv", { ...filters, decimal })}>
+        <a class="button primary" download="heads.csv"
+          href=${data?.heads === 0 ? null : address("heads.csv", { ...filters, decimal })}>
           <${Icon} name="export" />Download heads.csv
         </a>
       </footer>
@@ -56,28 +76,38 @@ function Import() {
     }
     target.value = "";
     upload.run(() => {
-      if (!form.has("heads.json")) throw new Error("this folder has no heads.json; choose the one that holds report.html");
+      if (!form.has("heads.json"))
+        throw new Error("this folder has no heads.json; choose the one that holds report.html");
       return post("api/import", form);
     });
   }
   const done = upload.result;
   return html`
-    <${Card} title="Import a scan" hint="Choose the folder that trusscan scan wrote. Plants that are stored already are not added again.">
+    <${Card} title="Import a scan"
+      hint="Choose the folder with the results of a scan. Plants that are stored already are not added again.">
       <input ref=${picker} type="file" webkitdirectory hidden onChange=${send} />
-      <div><button disabled=${upload.busy} onClick=${() => picker.current.click()}><${Icon} name="import" />${upload.busy ? "Importing…" : "Choose a folder"}</button></div>
+      <div><button disabled=${upload.busy} onClick=${() => picker.current.click()}>
+        <${Icon} name="import" />${upload.busy ? "Importing…" : "Choose a folder"}</button></div>
       ${upload.error && html`<${Notice} tone="bad" title="Nothing was imported.">${sentence(upload.error)}<//>`}
-      ${done && html`
+      ${
+        done &&
+        html`
         <${Notice} tone="good" title="Added ${count(done.new, "plant")}.">
-          ${done.new < done.heads && `Stored already: ${number(done.heads - done.new)}. `}${!done.has_mosaic && "The folder has no picture of the row. "}
+          ${done.new < done.heads && `Stored already: ${number(done.heads - done.new)}. `}
+          ${!done.has_mosaic && "The folder has no picture of the row. "}
           <a href=${link("row", { pass_id: done.pass_id })}>Open the row</a>
-        <//>`}
+        <//>`
+      }
     <//>`;
 }
 
 function Storage({ places: { weeks, store_bytes, max_store_bytes } }) {
-  const size = (bytes) => (bytes < 1e9 ? amount(bytes / 1e6, 1, "MB") : amount(bytes / 1e9, 1, "GB"));
+  const size = (bytes) => (bytes < 1e9 ? amount(bytes / 1e6, 1, "MB") : `${brief(bytes / 1e9)} GB`);
   return html`
     <${Card} title="Storage" hint="At the limit, the oldest pictures make room. Measurements are always kept.">
-      <${Facts} items=${[["Weeks stored", number(weeks.length)], ["Space used", `${size(store_bytes)} of ${size(max_store_bytes)}`]]} />
+      <${Facts} items=${[
+        ["Weeks stored", number(weeks.length)],
+        ["Space used", `${size(store_bytes)} of ${size(max_store_bytes)}`],
+      ]} />
     <//>`;
 }

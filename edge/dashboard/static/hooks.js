@@ -1,6 +1,6 @@
 // The server's JSON, the address bar and an element's width, as state.
 
-import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/htm-preact.js";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "./vendor/htm-preact.js";
 
 const PATIENCE_MS = 10_000;
 const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
@@ -73,7 +73,7 @@ export function useRoute() {
   const [hash, setHash] = useState(location.hash);
   useLayoutEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   const [view, query] = hash.slice(2).split("?");
-  return { view, query: Object.fromEntries(new URLSearchParams(query)) };
+  return useMemo(() => ({ view, query: Object.fromEntries(new URLSearchParams(query)) }), [hash]);
 }
 
 export function useWidth() {

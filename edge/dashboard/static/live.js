@@ -4,55 +4,74 @@ import { Camera } from "./camera.js";
 import { Control } from "./control.js";
 import { address, go, link, useJson } from "./hooks.js";
 import { Mosaic } from "./mosaic.js";
-import { Card, Empty, Facts, Heading, Icon, Live, MedianTile, Notice, Pill, Tile } from "./parts.js";
+import { Card, Empty, Facts, Heading, Icon, MedianTiles, Notice, Pill, Tile } from "./parts.js";
 import { PlantCard } from "./plant.js";
-import { html, useContext, useRef } from "./vendor/htm-preact.js";
-import { MEASURES, amount, count, number, placeName, robotStatus, sentence, when } from "./words.js";
+import { html, useRef } from "./vendor/htm-preact.js";
+import { amount, count, number, placeName, robotStatus, sentence, when } from "./words.js";
 
 const NEWEST_PLANTS = 12;
 const HOT_C = 85; // a Jetson Orin begins to slow itself in the nineties
 
-export function LiveView({ query, places }) {
-  const { robots, broker, connected, skipped } = useContext(Live);
+export function LiveView({ query, places, live, connected }) {
+  const { robots, broker, skipped, revision } = live;
   const shown = useRef(); // a robot that comes online must not take the place of the one being steered
-  const robot = robots.find(({ name }) => name === (query.robot ?? shown.current)) ?? robots.find(({ online }) => online) ?? robots[0];
+  const robot =
+    robots.find(({ name }) => name === (query.robot ?? shown.current)) ??
+    robots.find(({ online }) => online) ??
+    robots[0];
   shown.current = robot?.name;
   return html`
-    ${robots.length > 1 && html`
+    ${
+      robots.length > 1 &&
+      html`
       <nav class="fleet" aria-label="Robots">
-        ${robots.map((one) => html`
+        ${robots.map(
+          (one) => html`
           <a href=${link("live", { robot: one.name })} aria-current=${one === robot ? "true" : null}>
             <strong>${one.name}</strong><${Pill} ...${robotStatus(one, connected)} />
-          </a>`)}
-      </nav>`}
-    ${robot ? html`<${Robot} key=${robot.name} robot=${robot} places=${places} />` : html`<${NoRobot} broker=${broker} />`}
-    ${skipped.count > 0 && html`
+          </a>`,
+        )}
+      </nav>`
+    }
+    ${
+      robot
+        ? html`<${Robot} key=${robot.name} ...${{ robot, places, revision, connected }} />`
+        : html`
+      <${NoRobot} broker=${broker} />`
+    }
+    ${
+      skipped.count > 0 &&
+      html`
       <details class="footnote">
-        <summary>${count(skipped.count, "message")} could not be read and ${skipped.count > 1 ? "were" : "was"} skipped</summary>
+        <summary>Skipped ${count(skipped.count, "message")} that could not be read</summary>
         The last was on ${skipped.last}
-      </details>`}`;
+      </details>`
+    }`;
 }
 
 const NoRobot = ({ broker }) => html`
   <${Card}>
-    ${broker
-      ? html`<${Empty} icon="live" title="Waiting for a robot">
+    ${
+      broker
+        ? html`<${Empty} icon="live" title="Waiting for a robot">
           Switch the robot on, and it appears here by itself. If it does not, check that its scanner uses the broker
           ${" "}<code>${broker.address}</code>.<//>`
-      : html`<${Empty} icon="live" title="Not listening to robots">
+        : html`<${Empty} icon="live" title="Not listening to robots">
           The dashboard was started without a broker. Stored passes are under <a href="#/row">Row</a> and
-          ${" "}<a href="#/crop">Crop</a>.<//>`}
+          ${" "}<a href="#/crop">Crop</a>.<//>`
+    }
   <//>`;
 
-function Robot({ robot, places }) {
-  const { revision, connected } = useContext(Live);
+function Robot({ robot, places, revision, connected }) {
   const status = robotStatus(robot, connected);
   const current = status.steerable ? robot.state?.current_pass : null;
   const place = current ?? robot.latest;
   const { data } = useJson(place && address("api/pass", { pass_id: place.pass_id }), revision);
   const pass = data?.pass_id === place?.pass_id ? data : null;
   const hint = place
-    ? [`${current ? "Now" : "Last pass"}: ${placeName(place)}`, place.greenhouse, when(place.time)].filter(Boolean).join(" · ")
+    ? [`${current ? "Now" : "Last pass"}: ${placeName(place)}`, place.greenhouse, when(place.time)]
+        .filter(Boolean)
+        .join(" · ")
     : "No pass yet";
   const moving = connected && robot.streaming && (robot.online == null || status.text === "Scanning");
   return html`
@@ -63,11 +82,14 @@ function Robot({ robot, places }) {
     <div class="split live">
       <${Camera} robot=${robot} moving=${moving} idle=${status.text === "Ready"} />
       <div class="stack">
-        ${pass && html`
+        ${
+          pass &&
+          html`
           <${Card} kind="tiles three">
             <${Tile} label="Plants" value=${number(pass.heads.length)}>${current ? "So far" : "In the last pass"}<//>
-            ${MEASURES.map((measure) => html`<${MedianTile} measure=${measure} spread=${pass.spreads[measure.key]} target=${pass.target} />`)}
-          <//>`}
+            <${MedianTiles} spreads=${pass.spreads} target=${pass.target} />
+          <//>`
+        }
         <${Health} stats=${status.steerable ? robot.stats : null} state=${robot.state} />
       </div>
     </div>
@@ -81,11 +103,23 @@ function Troubles({ robot: { online, state, stats, silent_s } }) {
   }
   const board = stats?.board;
   return html`
-    ${state?.state === "fault" && html`<${Notice} tone="bad" title="The robot needs attention.">${sentence(state.reason || "it gave no reason")}<//>`}
-    ${silent_s && html`<${Notice} title="The robot has gone quiet.">Nothing has come for ${count(silent_s, "second")}. It may be out of Wi-Fi range.<//>`}
-    ${(board?.throttled || board?.temperature_c >= HOT_C) && html`
-      <${Notice} title=${board.throttled ? "The robot's computer is slowing itself down." : "The robot's computer is hot."}>
-        Check its fan and power supply, and shade it from the sun.<//>`}`;
+    ${
+      state?.state === "fault" &&
+      html`
+      <${Notice} tone="bad" title="The robot needs attention.">${sentence(state.reason || "it gave no reason")}<//>`
+    }
+    ${
+      silent_s &&
+      html`
+      <${Notice} title="The robot has gone quiet.">
+        Nothing has come for ${count(silent_s, "second")}. It may be out of Wi-Fi range.<//>`
+    }
+    ${
+      (board?.throttled || board?.temperature_c >= HOT_C) &&
+      html`
+      <${Notice} title="The robot's computer is ${board.throttled ? "slowing itself down" : "hot"}.">
+        Check its fan and power supply, and shade it from the sun.<//>`
+    }`;
 }
 
 function Health({ stats, state }) {
@@ -93,10 +127,18 @@ function Health({ stats, state }) {
   const { board, camera, latency_ms: latency } = stats;
   const played = state && state.source !== "camera";
   const items = [
-    ["Frame rate", stats.fps ? amount(stats.fps, 1, "a second") : "Not scanning"],
+    ["Frame rate", stats.fps ? amount(stats.fps, 1, "a second") : state?.current_pass ? "No pictures" : "Not scanning"],
     ["Latency", amount(latency?.p50, 0, "ms")],
-    ["Temperature", board?.temperature_c == null ? "Not reported" : amount(board.temperature_c, 0, "°C"), board?.temperature_c >= HOT_C && "warn"],
-    ["Camera", !camera ? "–" : !camera.ok ? "Not working" : played ? "A recording" : "Working", camera?.ok === false && "bad"],
+    [
+      "Temperature",
+      board?.temperature_c == null ? "Not reported" : amount(board.temperature_c, 0, "°C"),
+      board?.temperature_c >= HOT_C && "warn",
+    ],
+    [
+      "Camera",
+      !camera ? "–" : !camera.ok ? "Not working" : played ? "A recording" : "Working",
+      camera?.ok === false && "bad",
+    ],
     ["Position", played ? "From the recording" : stats.odometry_ok ? "From the wheels" : "From the pictures"],
     ["Waiting to be sent", stats.outbox_depth ? count(stats.outbox_depth, "record") : "Nothing"],
   ];
@@ -105,15 +147,22 @@ function Health({ stats, state }) {
 
 function Progress({ pass, scanning }) {
   const open = (head) => link("row", { pass_id: pass.pass_id, head: head.id });
-  const more = html`<a class="button" href=${link("row", { pass_id: pass.pass_id })}>Open this row<${Icon} name="next" /></a>`;
+  const more = html`
+    <a class="button" href=${link("row", { pass_id: pass.pass_id })}>Open this row<${Icon} name="next" /></a>`;
   return html`
-    <${Mosaic} key=${pass.pass_id} pass=${pass} height=${220} follow=${scanning} title=${scanning ? "The row so far" : "The row"}
+    <${Mosaic} key=${pass.pass_id} pass=${pass} height=${220} follow=${scanning}
+      title=${scanning ? "The row so far" : "The row"}
       onSelect=${(head) => go("row", { pass_id: pass.pass_id, head: head.id })} />
     <${Card} title="Newest plants" tools=${more}>
-      ${pass.heads.length
-        ? html`<div class="plants">
-            ${pass.heads.slice(-NEWEST_PLANTS).reverse().map((head) => html`<${PlantCard} key=${head.key} head=${head} href=${open(head)} />`)}
+      ${
+        pass.heads.length
+          ? html`<div class="plants">
+            ${pass.heads
+              .slice(-NEWEST_PLANTS)
+              .reverse()
+              .map((head) => html`<${PlantCard} key=${head.key} head=${head} href=${open(head)} />`)}
           </div>`
-        : html`<${Empty}>${scanning ? "Each plant appears here once the robot has passed it." : "This pass found no plants."}<//>`}
+          : html`<${Empty}>${scanning ? "Plants appear as the robot passes them." : "This pass found no plants."}<//>`
+      }
     <//>`;
 }

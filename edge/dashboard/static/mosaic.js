@@ -14,7 +14,10 @@ const LABEL_ROOM_PX = 110;
 
 /** From metres along the row to columns, piece by piece; null if the strips carry no metres. */
 function ruler(strips) {
-  const ends = strips.flatMap((strip) => [[strip.left_m, strip.x_px], [strip.right_m, strip.x_px + strip.width_px]]);
+  const ends = strips.flatMap((strip) => [
+    [strip.left_m, strip.x_px],
+    [strip.right_m, strip.x_px + strip.width_px],
+  ]);
   const marks = [...new Map(ends.filter(([metres]) => metres != null))].sort((a, b) => a[0] - b[0]);
   if (marks.length < 2) return null;
   function column(metres) {
@@ -43,7 +46,8 @@ function useGestures(box, zoomBy) {
         event.preventDefault();
         zoomAt(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 100), event);
       },
-      pointermove: (event) => event.pointerType === "mouse" && event.buttons === 1 && element.scrollBy(-event.movementX, -event.movementY),
+      pointermove: (event) =>
+        event.pointerType === "mouse" && event.buttons === 1 && element.scrollBy(-event.movementX, -event.movementY),
       touchstart: ({ touches }) => (pinch = touches.length === 2 ? apart(touches) : 0),
       touchmove(event) {
         if (event.touches.length !== 2 || !pinch) return;
@@ -53,7 +57,8 @@ function useGestures(box, zoomBy) {
         pinch = apart([a, b]);
       },
     };
-    for (const [name, listener] of Object.entries(listeners)) element.addEventListener(name, listener, { passive: false });
+    for (const [name, listener] of Object.entries(listeners))
+      element.addEventListener(name, listener, { passive: false });
   }, []);
 }
 
@@ -115,31 +120,54 @@ function Viewer({ pass, title, hint, height, follow, selected, onSelect }) {
   const strip = ({ x_px, width_px, height_px, picture }) => {
     const [left, right] = [x(x_px), x(x_px + width_px)].map(Math.round);
     const style = { left, width: right - left, height: height_px * fitted * zoom };
-    return picture != null && near(left, right) && html`<img key=${x_px} src=${pictureAddress(picture)} alt="" draggable=${false} style=${style} />`;
+    return (
+      picture != null &&
+      near(left, right) &&
+      html`<img key=${x_px} src=${pictureAddress(picture)} alt="" draggable=${false} style=${style} />`
+    );
   };
   const gap = (entry) => {
-    const [left, right] = gapEnds(entry)?.map((at) => x(metres.column(at))).sort((a, b) => a - b) ?? [];
-    return near(left, right) && html`<div class="gap" style=${{ left, width: right - left }}>${right - left > 60 && html`<span>${gapName(entry)}</span>`}</div>`;
+    const [left, right] =
+      gapEnds(entry)
+        ?.map((at) => x(metres.column(at)))
+        .sort((a, b) => a - b) ?? [];
+    return (
+      near(left, right) &&
+      html`<div class="gap" style=${{ left, width: right - left }}>${
+        right - left > 60 &&
+        zoom * height > 100 &&
+        html`
+        <span>${gapName(entry)}</span>`
+      }</div>`
+    );
   };
   const pin = (head) => {
     if (head.mosaic_x == null || !near(x(head.mosaic_x))) return null;
     const label = [`Plant ${plantNumber(head)}`, ...oddities(head)].join(", ");
     const style = { left: x(head.mosaic_x), top: Math.max(roomy ? PIN_ROOM_PX + 4 : 8, head.mosaic_y * fitted * zoom) };
-    return html`<button key=${head.key} class="pin ${oddities(head).length ? "odd" : ""} ${roomy ? "" : "small"}" style=${style}
-      aria-label=${label} title=${label} aria-pressed=${head === selected} onClick=${() => onSelect(head)}>${roomy && plantNumber(head)}</button>`;
+    return html`<button key=${head.key} class="pin ${oddities(head).length ? "odd" : ""} ${roomy ? "" : "small"}"
+      style=${style}
+      aria-label=${label} title=${label} aria-pressed=${head === selected} onClick=${() => onSelect(head)}>
+        ${roomy && plantNumber(head)}</button>`;
   };
   const mark = (at) => {
     const left = x(metres.column(at));
-    return near(left) && html`<span key=${at} style=${{ left }}>${brief(at)} m</span>`;
+    return near(left) && left < full - 40 && html`<span key=${at} style=${{ left }}>${brief(at)} m</span>`;
   };
   return html`
     <${Card} title=${title} hint=${hint} tools=${tools}>
-      <div class="mosaic" ref=${box} tabindex="0" aria-label="Picture of the row" onScroll=${(event) => setScrolled(event.target.scrollLeft)}
+      <div class="mosaic" ref=${box} tabindex="0" aria-label="Picture of the row"
+        onScroll=${(event) => setScrolled(event.target.scrollLeft)}
         style=${{ maxHeight: zoom > 1 ? height + RULER_PX : "none" }}>
         <div class="sheet" style=${{ width: full, height: Math.max(height * zoom, 24) }}>
           ${strips.map(strip).filter(Boolean)}${metres && gaps.map(gap)}${heads.map(pin).filter(Boolean)}
         </div>
-        ${metres && html`<div class="ruler" style=${{ width: full, height: RULER_PX }}>${ticks(metres.span, full / LABEL_ROOM_PX).map(mark).filter(Boolean)}</div>`}
+        ${
+          metres &&
+          html`<div class="ruler" style=${{ width: full, height: RULER_PX }}>${ticks(metres.span, full / LABEL_ROOM_PX)
+            .map(mark)
+            .filter(Boolean)}</div>`
+        }
       </div>
     <//>`;
 }

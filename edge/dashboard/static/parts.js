@@ -1,13 +1,13 @@
 // The pieces that every view is built from. Users' text goes in only as text, never as markup.
 
 import { createContext, html, useContext } from "./vendor/htm-preact.js";
-import { number, range, standing } from "./words.js";
+import { MEASURES, number, range, standing } from "./words.js";
 
-/** The latest answer of api/live. */
-export const Live = createContext();
+/** The store's `identity`, and its `revision`, which rises with every change. */
+export const Stored = createContext();
 
 export function usePictureAddress() {
-  const { identity } = useContext(Live);
+  const { identity } = useContext(Stored);
   return (key) => `pictures/${identity}/${key}.jpg`;
 }
 
@@ -28,10 +28,12 @@ const ICONS = {
   next: "m10 6 6 6-6 6",
 };
 
-export const Icon = ({ name }) => html`<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=${ICONS[name]} /></svg>`;
+export const Icon = ({ name }) =>
+  html`<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=${ICONS[name]} /></svg>`;
 
 export const IconButton = ({ icon, label, ...rest }) =>
-  html`<button type="button" class="square" aria-label=${label} title=${label} ...${rest}><${Icon} name=${icon} /></button>`;
+  html`<button type="button" class="square" aria-label=${label} title=${label} ...${rest}>
+    <${Icon} name=${icon} /></button>`;
 
 export const Pill = ({ tone, text }) => html`<span class="pill ${tone}">${text}</span>`;
 
@@ -71,7 +73,8 @@ export const NothingStored = ({ icon, title, children }) => html`
   <//>`;
 
 /** In place of a view whose data has not come. */
-export const Waiting = ({ error }) => (error ? html`<${Notice} tone="bad" title="This view cannot be shown.">${error}<//>` : null);
+export const Waiting = ({ error }) =>
+  error ? html`<${Notice} tone="bad" title="This view cannot be shown.">${error}<//>` : null;
 
 export const Tile = ({ label, value, unit, children }) => html`
   <div class="tile">
@@ -80,15 +83,22 @@ export const Tile = ({ label, value, unit, children }) => html`
     <span class="hint">${children}</span>
   </div>`;
 
-const AGAINST = { low: "Below", on: "Within", high: "Above" };
+const AGAINST = { low: "Below", on: "On", high: "Above" };
 
-export function MedianTile({ measure, spread, target }) {
-  const way = standing(spread?.median, target[measure.key]);
+export function MeasureTile({ measure, value, target, label = measure.name }) {
+  const way = standing(value, target[measure.key]);
   return html`
-    <${Tile} label=${measure.name} value=${number(spread?.median, measure.digits)} unit="mm">
-      ${way && html`<i class="dot ${way}" />`}${way ? `${AGAINST[way]} target,` : "Target"} ${range(target[measure.key])}
+    <${Tile} label=${label} value=${number(value, measure.digits)} unit="mm">
+      ${way ? html`<i class="dot ${way}" />${AGAINST[way]} target (${range(target[measure.key])})` : "Not measured"}
     <//>`;
 }
+
+export const MedianTiles = ({ spreads, target }) =>
+  MEASURES.map((measure) => {
+    const label = html`${measure.name} <em>median</em>`;
+    return html`<${MeasureTile} measure=${measure} label=${label} value=${spreads?.[measure.key]?.median}
+      target=${target} />`;
+  });
 
 /** `options` are [value, text] pairs; a value may be null or any text. */
 export function Choice({ label, value, options, onChange }) {
@@ -110,7 +120,10 @@ export const Field = ({ label, onChange, kind = "", ...rest }) => html`
 
 /** `items` are [name, text, tone] triples. */
 export const Facts = ({ items }) => html`
-  <dl class="facts">${items.map(([name, text, tone]) => html`<div><dt>${name}</dt><dd class=${tone}>${text}</dd></div>`)}</dl>`;
+  <dl class="facts">${items.map(
+    ([name, text, tone]) => html`
+    <div><dt>${name}</dt><dd class=${tone}>${text}</dd></div>`,
+  )}</dl>`;
 
 export const Legend = ({ items }) => html`
   <ul class="legend">${items.map(([kind, text]) => html`<li><i class="dot ${kind}" />${text}</li>`)}</ul>`;

@@ -1,13 +1,14 @@
 // One plant: as a small card, and in full.
 
-import { Card, Empty, Facts, IconButton, MedianTile, Notice, Pill, usePictureAddress } from "./parts.js";
+import { Card, Facts, IconButton, MeasureTile, Notice, Pill, usePictureAddress } from "./parts.js";
 import { html } from "./vendor/htm-preact.js";
 import { MEASURES, SCALES, amount, number, oddities, plantNumber, sentence } from "./words.js";
 
 function Picture({ head }) {
   const pictureAddress = usePictureAddress();
   if (head.picture == null) return html`<div class="portrait none">No picture kept</div>`;
-  return html`<img class="portrait" src=${pictureAddress(head.picture)} alt="Plant ${plantNumber(head)}, with its measurements" />`;
+  return html`<img class="portrait" src=${pictureAddress(head.picture)}
+    alt="Plant ${plantNumber(head)}, with its measurements" />`;
 }
 
 export const PlantCard = ({ head, href }) => html`
@@ -16,11 +17,12 @@ export const PlantCard = ({ head, href }) => html`
     <span><strong>Plant ${plantNumber(head)}</strong>${amount(head.position_m, 1, "m")}</span>
     <span>Stem<b>${amount(head.stem_diameter_mm, 1, "mm")}</b></span>
     <span>Flowering<b>${amount(head.flowering_height_mm, 0, "mm")}</b></span>
-    ${oddities(head).slice(0, 1).map((text) => html`<${Pill} tone="warn" text=${text} />`)}
+    ${oddities(head)
+      .slice(0, 1)
+      .map((text) => html`<${Pill} tone="warn" text=${text} />`)}
   </a>`;
 
 export function PlantPanel({ head, target, before, after, onSelect }) {
-  if (!head) return html`<${Card}><${Empty} icon="row" title="No plants">This pass has brought no plant.<//><//>`;
   const tools = html`
     <div class="tools">
       <${IconButton} icon="back" label="Previous plant" disabled=${!before} onClick=${() => onSelect(before)} />
@@ -43,7 +45,10 @@ export function PlantPanel({ head, target, before, after, onSelect }) {
         <div>
           ${odd.length > 0 && html`<${Notice} title="Stands out:">${sentence(odd.join(", ").toLowerCase())}<//>`}
           <div class="pair">
-            ${MEASURES.map((measure) => html`<${MedianTile} measure=${measure} spread=${{ median: head[measure.key] }} target=${target} />`)}
+            ${MEASURES.map(
+              (measure) => html`
+              <${MeasureTile} measure=${measure} value=${head[measure.key]} target=${target} />`,
+            )}
           </div>
           <${Facts} items=${items} />
           ${head.note && html`<p class="note">${sentence(head.note)}</p>`}

@@ -9,11 +9,12 @@ const formats = [0, 1, 2].map(
 );
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
 
-export const number = (value, digits = 0) => (value == null ? "–" : formats[digits].format(value).replace(/^-(?=[0.,]+$)/, ""));
+export const number = (value, digits = 0) =>
+  value == null ? "–" : formats[digits].format(value).replace(/^-(?=[0.,]+$)/, "");
 export const brief = (value) => (value || 0).toLocaleString(undefined, { maximumFractionDigits: 2 });
 export const amount = (value, digits, unit) => (value == null ? "–" : `${number(value, digits)} ${unit}`);
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
-export const range = ([low, high]) => `${brief(low)}–${brief(high)} mm`;
+export const range = ([low, high]) => `${brief(low)}–${brief(high)}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text).replace(/(?<![.!?])$/, ".");
 
@@ -34,7 +35,8 @@ export const placeName = ({ row, side }) => rowName(row) + (side ? `, ${side} si
 export const plantNumber = (head) => head.id.match(/-0*(\d{1,4})$/)?.[1] ?? head.id;
 
 /** "low", "on" or "high" against the target's range. */
-export const standing = (value, [low, high]) => (value == null ? null : value < low ? "low" : value > high ? "high" : "on");
+export const standing = (value, [low, high]) =>
+  value == null ? null : value < low ? "low" : value > high ? "high" : "on";
 
 const BALANCE = {
   stem_diameter_mm: { low: "weak", high: "vigorous" },
@@ -64,7 +66,8 @@ const GAPS = {
   empty: "No plant found",
 };
 export const gapName = (gap) => (Object.hasOwn(GAPS, gap.reason) ? GAPS[gap.reason] : capital(gap.reason));
-export const gapEnds = (gap) => (gap.from_m == null || gap.to_m == null ? null : [gap.from_m, gap.to_m].sort((a, b) => a - b));
+export const gapEnds = (gap) =>
+  gap.from_m == null || gap.to_m == null ? null : [gap.from_m, gap.to_m].sort((a, b) => a - b);
 
 export const SCALES = {
   depth: "Depth camera",
