@@ -148,7 +148,10 @@ class Link:
         delay_s = FIRST_RETRY_S
         while not self._closed.is_set():
             began = time.monotonic()
-            problem = self._one_connection()
+            try:
+                problem = self._one_connection()
+            except Exception as error:  # whatever it is, this thread must live to try again
+                problem = self.broker.explain(error)
             if problem != self.problem and not self._closed.is_set():
                 self.problem = problem
                 log.warning("%s", problem)
@@ -176,13 +179,12 @@ class Link:
         client.on_message = lambda _client, _data, message: self._guarded(self._received, message)
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
-        try:
-            client.connect(self.broker.host, self.broker.port, self.broker.keepalive_s)
-        except Exception as error:  # whatever it is, this thread must live to try again
-            return self.broker.explain(error)
+        client.connect(self.broker.host, self.broker.port, self.broker.keepalive_s)
         wire: Any = client.socket()
+        if wire is None:  # the broker hung up before our first packet
+            return self.broker.explain_silence()
         wire = getattr(wire, "_socket", wire)  # beneath paho's websocket wrapper
-        with suppress(OSError, AttributeError):  # it may be gone already
+        with suppress(OSError):
             wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             wire.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER_BYTES)
         client.loop_start()
@@ -193,7 +195,7 @@ class Link:
         if self._closed.is_set():
             hung_up.wait(GOODBYE_S)
         self._client = None
-        with suppress(OSError, AttributeError):
+        with suppress(OSError):
             socket.socket.shutdown(wire, socket.SHUT_RDWR)  # frees the network thread from a dead link
         with suppress(AttributeError):  # paho's thread clears its own handle as it ends
             client.loop_stop()

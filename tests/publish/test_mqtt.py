@@ -173,11 +173,13 @@ def test_live_messages_on_a_stuck_link_are_dropped_and_counted(broker):
 def test_the_documented_acl_keeps_robots_apart(tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "mqtt.md").read_text(encoding="utf-8")
     (tmp_path / "acl").write_text(re.search(r"```\n(# /etc/mosquitto/trusscan.acl.*?)```", manual, re.S)[1])
+    (tmp_path / "accounts").write_text("dashboard:word\nrobot2:word\n")
+    subprocess.run([needs("mosquitto_passwd"), "-U", tmp_path / "accounts"], check=True)
     with (
-        Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker,
-        Listener(broker.port, ["trusscan/#"], login=("dashboard",)) as dashboard,
-        Link(MqttSettings(broker=broker.url, username="robot2")) as robot2,
+        Mosquitto(tmp_path, f"acl_file {tmp_path}/acl", f"password_file {tmp_path}/accounts") as broker,
+        Listener(broker.port, ["trusscan/#"], login=("dashboard", "word")) as dashboard,
     ):
         for topic in ("trusscan/robot1/cmd", "trusscan/robot1/heads", "trusscan/robot2/heads"):
-            robot2.publish(topic, "{}", qos=1)
+            with Link(MqttSettings(broker=broker.url.replace("//", "//robot2:word@"))) as robot2:
+                robot2.publish(topic, "{}", qos=1).wait_for_publish(1)
         assert [message.topic for message in until(lambda: dashboard.raw)] == ["trusscan/robot2/heads"]
