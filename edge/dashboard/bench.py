@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote, urlsplit
 
 import typer
@@ -18,14 +18,24 @@ import typer
 from edge.cli import new_app, run
 from edge.config import Config
 from edge.config.dashboard import DashboardSettings
+from edge.config.service import MqttSettings
 from edge.dashboard import season
 from edge.dashboard.server import Dashboard
+from edge.demo.broker import embedded_broker
 from edge.errors import TrusscanError
 
 ROWS, PLANTS = 25, 250  # both sides of 100 m rows: 12,500 heads a week
 RUNS = 7
 LIMIT_MS = 500
-DRAWN = {"row": ".plant-dot", "crop": "table.rows", "export": ".total:not(:empty)"}  # the last part of each view
+# The last part of each view to appear.
+DRAWN = {"live": ".plant", "row": ".plant-dot", "crop": ".cells", "export": ".total:not(:empty)"}
+PAINTED = """async ([view, part]) => {
+    const began = performance.now();
+    location.hash = `#/${view}`;
+    while (!document.querySelector(part)) await new Promise(requestAnimationFrame);
+    await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    return [began, performance.now()];
+}"""
 
 app = new_app()
 
@@ -36,10 +46,12 @@ def bench(
     browser: Annotated[bool, typer.Option(help="Also time the page in Chromium; needs playwright.")] = False,
 ) -> None:
     """Fill a temporary store, and time each view's requests over HTTP. Exit status 1 if one takes over 0.5 s."""
-    with tempfile.TemporaryDirectory(prefix="trusscan-season-") as folder:
-        config = Config(dashboard=DashboardSettings(state_dir=Path(folder), port=0))
+    with tempfile.TemporaryDirectory(prefix="trusscan-season-") as folder, embedded_broker() as broker:
+        config = Config(mqtt=MqttSettings(broker=broker), dashboard=DashboardSettings(state_dir=Path(folder), port=0))
         with Dashboard(config) as dashboard:
             season.fill(dashboard.store, weeks, ROWS, PLANTS)
+            assert dashboard.subscriber is not None
+            dashboard.subscriber.fleet.hear(season.ROBOT, True)
             get = partial(_get, dashboard.url)
             heads, size_mb = json.loads(get("api/count"))["heads"], dashboard.store.path.stat().st_size / 1e6
             typer.echo(f"{heads:,} heads in {size_mb:.0f} MB, on {platform.machine()}; ms over {RUNS} runs")
@@ -61,7 +73,7 @@ def _requests(get: Callable[[str], bytes]) -> Iterator[tuple[str, list[float]]]:
     pictures = [entry["picture"] for entry in found["heads"][-12:] + found["strips"][-24:]]
     identity = json.loads(get("api/live"))["identity"]
     views = {
-        "Live, or Row, with 36 pictures": [one_pass, *(f"pictures/{identity}/{key}.jpg" for key in pictures)],
+        "Live or Row, with 36 pictures": [one_pass, *(f"pictures/{identity}/{key}.jpg" for key in pictures)],
         "Row, chosen by its name": [f"api/pass?{house}&row=7"],
         "Crop, all rows": [f"api/crop?{house}"],
         "Crop, one row": [f"api/crop?{house}&row=7"],
@@ -75,19 +87,21 @@ def _requests(get: Callable[[str], bytes]) -> Iterator[tuple[str, list[float]]]:
 
 
 def _pages(url: str) -> Iterator[tuple[str, list[float]]]:
-    """From the address being entered to the view being painted."""
+    """From entering the address, or choosing a tab, until the view is painted."""
     from playwright.sync_api import sync_playwright
-
-    def load(page: Any, view: str) -> None:
-        page.goto(f"{url}?{time.monotonic_ns()}#/{view}", wait_until="commit")
-        page.wait_for_function("part => document.querySelector(part)", arg=DRAWN[view])
-        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = chromium.new_page(bypass_csp=True)  # for the waiting script
-        for view in DRAWN:
-            yield f"{view.title()}, loaded in Chromium", _times_ms(partial(load, page, view))
+        page = chromium.new_page()
+        times_ms: dict[str, list[float]] = {}
+        for number in range(RUNS):
+            page.goto(f"{url}?{number}#/export", wait_until="commit")
+            opened_ms = page.evaluate(PAINTED, ["export", DRAWN["export"]])[1]
+            times_ms.setdefault("Opening the page in Chromium", []).append(opened_ms)
+            for view, part in DRAWN.items():
+                began_ms, ended_ms = page.evaluate(PAINTED, [view, part])
+                times_ms.setdefault(f"{view.title()}, painted in Chromium", []).append(ended_ms - began_ms)
+    yield from times_ms.items()
 
 
 def _get(url: str, path: str) -> bytes:

@@ -32,7 +32,7 @@ POLL_S = 0.05
 ROUTINE_LOGS = ("edge.publish", "edge.service.service", "edge.service.scanner", "edge.service.live_pass")
 
 
-def run_demo(config: Config, out: Path | None, once: bool, drive: Path = DRIVE) -> None:
+def run_demo(config: Config, out: Path | None, once: bool) -> None:
     """Nothing outlasts it but `out`."""
     console = Console(highlight=False, markup=False)
     with ExitStack() as stack:
@@ -43,7 +43,7 @@ def run_demo(config: Config, out: Path | None, once: bool, drive: Path = DRIVE) 
         dashboard = stack.enter_context(Dashboard(config))
         console.print(f"Scanning a simulated drive along a tomato row. Watch it at {dashboard.url}", soft_wrap=True)
         written: queue.SimpleQueue[Path] = queue.SimpleQueue()
-        service = stack.enter_context(Service(config, drive, "simulated", written.put))
+        service = stack.enter_context(Service(config, DRIVE, "simulated", written.put))
 
         def pause() -> None:
             if signals:
