@@ -13,12 +13,15 @@ from torch.nn import functional
 from edge.inference import contract
 from edge.training import samples
 from edge.training.lighting import chance, relight, uniform
+from edge.training.samples import HEATS
 
 DEPTH_GAIN = 12.0  # the logit of "nearest row" is -DEPTH_GAIN * depth
 NEAR = samples.PLANES  # that probability, as one more plane
 SIGNED = (contract.WIDTH, contract.TRUSS_DX, contract.TRUSS_DY, samples.DEPTH)
 SECOND_ROW_DEPTH = 0.55
-PASTE_SHARE = 0.4
+FAR_SHARE, FAR_ZOOM = 0.15, (0.55, 1.0)
+PASTE_SHARES = (0.8, 0.35)  # of the crops with one pasted plant, and with two
+SECOND_ROW_SHARE, SECOND_ROW_ZOOM = 0.65, (0.45, 0.7)  # a frame this much smaller stands behind the row
 
 
 @dataclass(frozen=True)
@@ -28,29 +31,47 @@ class Batch:
 
 
 class Pool:
-    def __init__(self, items: Sequence[samples.Sample], device: torch.device, zoom: tuple[float, float]) -> None:
+    """Most crops get one or two of the plants in `cutouts` pasted in front: few real plants make many scenes."""
+
+    def __init__(
+        self,
+        items: Sequence[samples.Sample],
+        device: torch.device,
+        zoom: tuple[float, float],
+        bend_px: float = 0,
+        cutouts: Sequence[samples.Sample] = (),
+    ) -> None:
         width, height = samples.FRAME_WH
         self.colour = torch.empty((len(items), height, width, 3), dtype=torch.uint8, device=device)
         self.planes = torch.empty((len(items), samples.PLANES, *samples.PLANE_HW), dtype=torch.uint8, device=device)
         for n, item in enumerate(items):
             self.colour[n], self.planes[n] = torch.from_numpy(item.bgr), torch.from_numpy(item.planes)
-        self.zoom = zoom
+        self._zoom, self._bend_px = zoom, bend_px
+        self._cutouts = Pool(cutouts, device, zoom, bend_px) if cutouts else None
         self._signed = torch.tensor([float(n in SIGNED) for n in range(samples.PLANES)], device=device).view(-1, 1, 1)
 
-    def crops(self, count: int, size_hw: tuple[int, int], paste: bool = False) -> Batch:
+    def crops(self, count: int, size_hw: tuple[int, int]) -> Batch:
         """Colour is in [0, 1] until `finish`."""
-        zoom = uniform(self.colour, count, *self.zoom).view(count)
-        front = self._warped(zoom, size_hw)
-        if not paste:
-            return front
-        second_row = chance(zoom, count, 0.6)
-        behind = self._warped(zoom * torch.where(second_row, uniform(zoom, count, 0.42, 0.6), 1.0).view(count), size_hw)
-        return _pasted(front, behind, second_row, chance(zoom, count, PASTE_SHARE))
+        zoom = uniform(self.colour, count, *self._zoom, channels=2).mean(1, keepdim=True)
+        if self._cutouts is None:
+            return self._warped(zoom, size_hw)
+        zoom = torch.where(chance(zoom, count, FAR_SHARE), uniform(zoom, count, *FAR_ZOOM), zoom)
+        draw = uniform(zoom, count, 0, 1)
+        second_row = (draw < PASTE_SHARES[0]) & chance(zoom, count, SECOND_ROW_SHARE)
+        batch = self._warped(zoom * torch.where(second_row, uniform(zoom, count, *SECOND_ROW_ZOOM), 1.0), size_hw)
+        nothing = torch.full_like(batch.planes, torch.nan)
+        nothing[:, HEATS] = nothing[:, NEAR] = 0
+        nothing[:, samples.DEPTH] = SECOND_ROW_DEPTH
+        batch = Batch(batch.colour, torch.where(second_row, nothing, batch.planes))
+        for share in PASTE_SHARES:
+            front = self._cutouts._warped(zoom * uniform(zoom, count, 0.9, 1.15), size_hw)
+            batch = _pasted(front, batch, draw < share)
+        return batch
 
     def _warped(self, zoom: Tensor, size_hw: tuple[int, int]) -> Batch:
         count, (height, width), (frame_width, frame_height) = len(zoom), size_hw, samples.FRAME_WH
         picked = torch.randint(len(self.colour), (count,), device=zoom.device)
-        zoom = zoom.view(count, 1, 1, 1)
+        bend = torch.randn((count, 2, 5, 5), device=zoom.device) * self._bend_px
         angle = uniform(zoom, count, -1, 1) * uniform(zoom, count, 0, 0.3)
         cos, sin, mirror = angle.cos(), angle.sin(), torch.where(chance(zoom, count, 0.5), -1.0, 1.0)
         centre_x = uniform(zoom, count, -1, 1) * ((frame_width - width / zoom).abs() / 2 + 40)
@@ -63,6 +84,8 @@ class Pool:
             row = ((torch.arange(height // stride, device=zoom.device) + 0.5) * stride - height / 2).view(-1, 1, 1)
             y = torch.minimum(row, last_row)
             source_x, source_y = (cos * x - sin * y) / zoom + centre_x, (sin * x + cos * y) / zoom + centre_y
+            shift = functional.interpolate(bend, source_x.shape[1:3], mode="bilinear").permute(0, 2, 3, 1)
+            source_x, source_y = source_x + shift[..., :1], source_y + shift[..., 1:]
             return torch.cat([source_x * (2 / frame_width), source_y * (2 / frame_height)], 3), row > last_row
 
         def sampled(pictures: Tensor, where: Tensor) -> Tensor:
@@ -83,9 +106,9 @@ class Pool:
         return Batch(sampled(self.colour[picked].permute(0, 3, 1, 2) / 255, grid(1)[0]), planes)
 
 
-def _pasted(front: Batch, behind: Batch, second_row: Tensor, wanted: Tensor) -> Batch:
-    """The near plants of `front` before another frame, whose own either join their row or, shrunk, stand behind it."""
-    cover = torch.where(wanted, front.planes[:, NEAR, None].nan_to_num(), 1.0)
+def _pasted(front: Batch, behind: Batch, wanted: Tensor) -> Batch:
+    """The near plants of `front` before `behind`."""
+    cover = front.planes[:, NEAR, None].nan_to_num() * wanted
     alpha = (functional.interpolate(cover, scale_factor=float(samples.PLANE_STRIDE), mode="bilinear") * 3 - 1).clamp(
         0, 1
     )
@@ -95,19 +118,13 @@ def _pasted(front: Batch, behind: Batch, second_row: Tensor, wanted: Tensor) -> 
         leafy = sparse.amin(1, keepdim=True) < 0.7
         return ((sparse * leafy).sum((2, 3), keepdim=True) + 1) / (leafy.sum((2, 3), keepdim=True) + 3)
 
-    # Matched in colour, so that a change of exposure does not give the outline away; the sky stays white.
-    gain = torch.lerp(
-        foliage(front.colour) / foliage(behind.colour), torch.ones_like(alpha), behind.colour.amin(1, keepdim=True) ** 3
-    )
-    nothing = torch.full_like(behind.planes, torch.nan)
-    nothing[:, contract.STEM : contract.CLEAR] = nothing[:, NEAR] = nothing[:, samples.SENSOR] = 0
-    nothing[:, samples.DEPTH] = SECOND_ROW_DEPTH
-    back = torch.where(second_row, nothing, behind.planes)
-    planes = torch.where(cover > 0.5, front.planes, back)
-    heats = slice(contract.STEM, contract.CLEAR)
-    planes[:, heats] = torch.maximum(planes[:, heats], front.planes[:, heats])
-    planes[:, NEAR, None] = torch.where(wanted, torch.maximum(cover, back[:, NEAR, None]), planes[:, NEAR, None])
-    return Batch(torch.lerp(behind.colour * gain, front.colour, alpha), planes)
+    # Matched in colour, so that a change of exposure does not give the outline away.
+    gain = foliage(behind.colour) / foliage(front.colour) * uniform(cover, len(cover), 0.85, 1.15)
+    planes = torch.where(cover > 0.5, front.planes, behind.planes)
+    planes[:, HEATS] = torch.maximum(planes[:, HEATS], front.planes[:, HEATS].nan_to_num() * wanted)
+    near = behind.planes[:, NEAR, None]
+    planes[:, NEAR, None] = torch.where(cover > 0.5, cover, torch.maximum(cover, near))
+    return Batch(torch.lerp(behind.colour, front.colour * gain, alpha), planes)
 
 
 def finish(parts: Sequence[Batch]) -> Batch:

@@ -113,7 +113,7 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
         optimiser.step()
         return {name: loss.detach() for name, loss in losses.items()}
 
-    run = _as_graph(step) if on_gpu and lesson.one_graph and not distributed.is_initialized() and done < steps else step
+    run = _as_graph(step) if on_gpu and not distributed.is_initialized() and done < steps else step
     started = reported = time.monotonic()
     for n in range(done + 1, steps + 1):
         share = min(1, n / (WARM_UP_SHARE * steps + 1)) * math.sin(math.pi / 2 * (1 - (n - 1) / steps)) ** 1.5

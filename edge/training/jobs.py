@@ -14,7 +14,7 @@ from edge.inference import contract
 from edge.inference.model import CALIBRATION_TILES, SHIPPED_MODEL
 from edge.segmenter import Segmenter
 from edge.sources.images import find_images, read_image
-from edge.training import distil, real
+from edge.training import real, self_label
 from edge.training.export import export
 from edge.training.fit import once, start_device
 from edge.training.labelled import Labelled, read_set
@@ -82,10 +82,8 @@ def tune(
     once(label)
     run = Run(recipe.model_copy(update={"rendered_frames": stage.rendered_frames, "crop_hw": stage.crop_hw}), work)
     pair.to(run.device)
-    frames = [
-        distil.filled(real.labelled_sample(frame), lambda colour, _: pair.generator(colour), run.device)
-        for frame in read_set(work / "learn")
-    ]
+    labelled = read_set(work / "learn")
+    frames = [self_label.filled(real.labelled_sample(frame), pair.generator, run.device) for frame in labelled]
     run.train(pair, "tune", stage, frames)
 
     def write() -> None:

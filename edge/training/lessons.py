@@ -1,4 +1,4 @@
-"""What one training step does, for the compact CycleGAN, its teacher and the paper's CycleGAN."""
+"""What one training step does, for the compact CycleGAN and the paper's CycleGAN."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from edge.training.lighting import chance
 from edge.training.losses import Critics, supervised
 from edge.training.networks.compact import Compact, Painter, depth_of
 from edge.training.networks.paper import paper_generator
-from edge.training.networks.teacher import Teacher
 
 CYCLE_CROPS = 2
 GAN_GROUP = {"lr": 2e-4, "betas": (0.5, 0.999), "weight_decay": 0.0}
@@ -23,20 +22,19 @@ GAN_GROUP = {"lr": 2e-4, "betas": (0.5, 0.999), "weight_decay": 0.0}
 
 @dataclass(frozen=True)
 class Diet:
-    """Crops from each pool, and whether to paste them on one another. Colour for the cycle comes first, depth last."""
+    """How many crops each pool gives. The cycle takes its colour from the first and its depth from the last."""
 
-    servings: Sequence[tuple[Pool, int, bool]]
+    servings: Sequence[tuple[Pool, int]]
     size_hw: tuple[int, int]
 
     def draw(self) -> Batch:
-        return finish([pool.crops(count, self.size_hw, paste) for pool, count, paste in self.servings])
+        return finish([pool.crops(count, self.size_hw) for pool, count in self.servings])
 
 
 class Lesson(nn.Module):
     """Calling it gives the named losses of one random batch, and leaves a few of its pictures in `shown`."""
 
     shown: list[Tensor]
-    one_graph = True  # whether a step can be captured as a CUDA graph
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
         raise NotImplementedError
@@ -53,8 +51,10 @@ class CompactLesson(Lesson):
         self.diet, self.cycle_weight = diet, cycle_weight
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
+        body = [value for name, value in self.generator.named_parameters() if not name.startswith("detail.head.")]
         return [
-            {"params": self.generator.parameters(), "lr": rate},
+            {"params": body, "lr": rate},
+            {"params": self.generator.detail.head.parameters(), "lr": rate / contract.LOGIT_GAIN},  # a gain follows it
             {"params": self.painter.parameters(), **GAN_GROUP, "lr": 1e-3},
             {"params": self.critics.parameters(), **GAN_GROUP},
         ]
@@ -83,31 +83,6 @@ class CompactLesson(Lesson):
             picture.detach() for picture in (colour, generated, returned_colour, depth, painted, returned_depth)
         ]
         return supervised(maps[:count], batch.planes) | {name: self.cycle_weight * loss for name, loss in cycle.items()}
-
-
-class TeacherLesson(Lesson):
-    one_graph = False
-    BACKBONE_RATE = 3e-5
-    SENSOR_SHARE = 0.6  # it must also see for itself, where the sensor is blind
-
-    def __init__(self, teacher: Teacher, diet: Diet) -> None:
-        super().__init__()
-        self.teacher, self.diet = teacher, diet
-
-    def groups(self, rate: float) -> list[dict[str, Any]]:
-        return [
-            {"params": self.teacher.generator.parameters(), "lr": rate / 3},
-            {"params": self.teacher.hint.parameters(), "lr": rate},
-            {"params": self.teacher.backbone.parameters(), "lr": self.BACKBONE_RATE},
-        ]
-
-    def forward(self) -> dict[str, Tensor]:
-        batch = self.diet.draw()
-        sensor = batch.planes[:, samples.SENSOR, None] * chance(batch.planes, len(batch.planes), self.SENSOR_SHARE)
-        with _mixed_precision(sensor):
-            maps = self.teacher(batch.colour, sensor)
-        self.shown = [functional.avg_pool2d(batch.colour[:2], contract.DEPTH_STRIDE), depth_of(maps[:2]).detach()]
-        return supervised(maps, batch.planes)
 
 
 class PaperLesson(Lesson):

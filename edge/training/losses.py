@@ -32,8 +32,8 @@ def supervised(maps: Tensor, planes: Tensor) -> dict[str, Tensor]:
     found = torch.sigmoid(-DEPTH_GAIN * depth) * known
     both, either = (found * near).sum((1, 2)), (found + near - found * near).sum((1, 2))
     losses = {
-        "near": 2 * _mean(_cross_entropy(-DEPTH_GAIN * depth, near), known)
-        + (1 - (both + 500) / (either + 500)).mean(),
+        "near": 3 * _mean(_cross_entropy(-DEPTH_GAIN * depth, near), known)
+        + 2 * (1 - (both + 500) / (either + 500)).mean(),
         "depth": 0.5 * _mean((depth - planes[:, samples.DEPTH].nan_to_num()).abs(), known),
     }
     target, known = _known(functional.avg_pool2d(planes[:, : contract.ORGAN_CHANNELS], 2))

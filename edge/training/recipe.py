@@ -35,10 +35,9 @@ class Recipe(Section):
     seed: NonNegativeInt
     rendered_frames: PositiveInt
     crop_hw: tuple[CropSide, CropSide]
-    teacher_model: str
     pretrain: Stage
-    teacher: Stage
     adapt: Stage
+    cycle: Stage
     tune: TuneStage
     paper: PaperStage
 

@@ -13,9 +13,9 @@ FRAME_WH = (1280, 720)
 PLANE_STRIDE = contract.DEPTH_STRIDE
 PLANE_HW = (FRAME_WH[1] // PLANE_STRIDE, FRAME_WH[0] // PLANE_STRIDE)
 
-# The organ planes come first, in the contract's order. SENSOR, the depth camera's nearness, is for the teacher alone.
-DEPTH, SENSOR = contract.ORGAN_CHANNELS, contract.ORGAN_CHANNELS + 1
-PLANES = SENSOR + 1
+DEPTH = contract.ORGAN_CHANNELS  # the organ planes come first, in the contract's order
+PLANES = DEPTH + 1
+HEATS = slice(contract.STEM, contract.CLEAR)
 UNKNOWN, FULL = 255, 254  # FULL is 1; signed planes put -1 at byte 0
 
 # Depth targets keep clear of 0, the edge of the nearest row.
@@ -43,7 +43,7 @@ class Sample:
 def blank_planes() -> NDArray[np.uint8]:
     """No organ anywhere, and nothing else known."""
     planes = np.full((PLANES, *PLANE_HW), UNKNOWN, np.uint8)
-    planes[[contract.STEM, contract.TIP, contract.FLOWER, SENSOR]] = 0
+    planes[HEATS] = 0
     return planes
 
 

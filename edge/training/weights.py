@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from edge.errors import UsageError
@@ -22,7 +22,7 @@ class Generators(nn.Module):
             name: (value.half() if value.dim() == 4 else value).contiguous().cpu()
             for name, value in self.state_dict().items()
         }
-        save_file(state, path.with_suffix(".part"))
+        path.with_suffix(".part").write_bytes(save(state))
         path.with_suffix(".part").replace(path)
 
     @classmethod

@@ -19,18 +19,14 @@ torch = pytest.importorskip("torch")
 
 @pytest.fixture(scope="module")
 def recipe(tmp_path_factory):
-    """The shipped recipe with two tiny steps a stage, and a tiny untrained teacher."""
-    from transformers import Dinov2Config, Dinov2Model
-
+    """The shipped recipe with two tiny steps a stage."""
     folder = tmp_path_factory.mktemp("recipe")
-    Dinov2Model(Dinov2Config(hidden_size=12, num_hidden_layers=2, num_attention_heads=2)).save_pretrained(folder)
     text = (SHIPPED_MODEL / "recipe.toml").read_text()
     small = {
         "steps|rendered_frames": 2,
         "real|rendered": 1,
         "crop_hw": [128, 128],
         "width": 4,
-        "teacher_model": f"'{folder}'",
     }
     for keys, value in small.items():
         text = re.sub(rf"(?m)^({keys}) = .*", rf"\1 = {value}", text)
@@ -63,20 +59,18 @@ def test_tuning_on_a_recording_writes_a_model_that_runs_and_is_scored(trusscan, 
     assert "other inputs" in trusscan("train", "--out", out, "--recipe", recipe).err
 
 
-def test_a_run_from_the_start_distils_and_resumes(drive, heads, recipe, tmp_path, monkeypatch, caplog):
+def test_a_run_from_the_start_goes_through_each_stage_and_resumes(drive, heads, recipe, tmp_path, monkeypatch, caplog):
     from edge.training.labelled import read_set
     from edge.training.networks.encoder import Encoder
     from edge.training.recipe import read_recipe
     from edge.training.run import Run
-    from edge.training.samples import DEPTH, UNKNOWN, Sample
 
     monkeypatch.setattr(Encoder, "load_imagenet", lambda _: None)  # tests download nothing
     caplog.set_level("INFO", "edge")
     frames, photos = read_set(heads), sorted(CALIBRATION_TILES.glob("*.jpg"))[:1]
     first, second = (Run(read_recipe(recipe), tmp_path, photos).from_nothing(frames) for _ in range(2))
-    assert caplog.text.count("teacher: step 2 of 2") == caplog.text.count("adapt: resuming after step 2") == 1
+    assert caplog.text.count("pretrain: step 2 of 2") == caplog.text.count("cycle: resuming after step 2") == 1
     assert torch.equal(first.generator.detail.head.weight, second.generator.detail.head.weight)
-    assert (Sample.load(tmp_path / "distilled" / frames[0].name).planes[DEPTH] != UNKNOWN).all()
 
 
 def test_two_processes_train_the_papers_cyclegan_under_torchrun(trusscan, heads, recipe, tmp_path):
@@ -92,7 +86,7 @@ def test_two_processes_train_the_papers_cyclegan_under_torchrun(trusscan, heads,
 def test_a_wrong_recipe_names_its_key(trusscan, recipe, tmp_path):
     (tmp_path / "bad.toml").write_text(recipe.read_text().replace("cycle_weight", "cycle_wieght"))
     result = trusscan("train", "--out", tmp_path / "out", "--recipe", tmp_path / "bad.toml")
-    assert result.status == 2 and "adapt.cycle_wieght" in result.err
+    assert result.status == 2 and "cycle.cycle_wieght" in result.err
 
 
 def test_a_frame_costs_at_most_5_gmac_with_its_overlap():

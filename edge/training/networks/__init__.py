@@ -1,1 +1,1 @@
-"""The generators, the critics and the teacher."""
+"""The generators and the critics."""

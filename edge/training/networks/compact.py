@@ -8,7 +8,7 @@ from edge.inference import contract
 from edge.training.networks.encoder import Encoder
 from edge.training.networks.layers import Conv, Merge, Residual, doubled
 
-CONTEXT_CHANNELS, HINT_CHANNELS = 32, 80
+CONTEXT_CHANNELS = 32
 
 
 class Context(nn.Module):
@@ -16,19 +16,14 @@ class Context(nn.Module):
         super().__init__()
         self.encoder = Encoder()
         self.merge32, self.mix32 = Merge(128, 96, 128), nn.Sequential(Residual(128), Residual(128))
-        self.merge16, self.mix16 = (
-            Merge(128, 64, HINT_CHANNELS),
-            nn.Sequential(Residual(HINT_CHANNELS), Residual(HINT_CHANNELS)),
-        )
-        self.merge8 = Merge(HINT_CHANNELS, 32, 48)
+        self.merge16, self.mix16 = Merge(128, 64, 80), nn.Sequential(Residual(80), Residual(80))
+        self.merge8 = Merge(80, 32, 48)
         self.mix8 = nn.Sequential(Conv(48, 48), Conv(48, CONTEXT_CHANNELS, linear=True))
 
-    def forward(self, image: Tensor, hint: Tensor | None = None) -> Tensor:
-        """`hint` is what the teacher adds at stride 16."""
+    def forward(self, image: Tensor) -> Tensor:
         at8, at16, at32, at64 = self.encoder(image)
         x = self.mix32(self.merge32(at64, at32))
-        x = self.merge16(x, at16)
-        x = self.mix16(x if hint is None else x + hint)
+        x = self.mix16(self.merge16(x, at16))
         context: Tensor = self.mix8(self.merge8(x, at8))
         return context
 
