@@ -3,6 +3,7 @@
 import logging
 import platform
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -16,25 +17,32 @@ from edge.imaging.cpu_mask import CpuMask
 from edge.imaging.cut import make_mask
 from edge.imaging.gpu_canvas import GpuCanvas
 from edge.imaging.gpu_mask import GpuMask
-from edge.imaging.resident import ResidentFrames
-from edge.inference.contract import Maps
+from edge.imaging.resident import ResidentFrames, Slot
+from edge.inference.contract import DEPTH_STRIDE, Maps
 from edge.inference.cpu_runner import CpuRunner, Lap
 from edge.inference.device import Device, NoGpuError
 from edge.inference.engine_cache import EngineCache, cache_folder, import_tensorrt
+from edge.inference.enlarge import depth_for
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import Model
 from edge.inference.session import core_count
+from edge.inference.tiles import steps
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
+
+Pixels = NDArray[np.uint8]
 
 
 class Backend(Protocol):
     name: str
     hardware: str
 
-    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
-        """The generator's maps and the mask. The frame's sensor depth, if it has any, is fused in."""
+    def process(self, frame: Frame, lap: Lap, shown: Pixels | None = None) -> tuple[Maps, Pixels]:
+        """The generator's maps and the mask. The frame's sensor depth, if it has any, is fused in.
+
+        The generator is `shown` this enlargement in place of the frame; only the organ maps then have its size.
+        """
 
     def new_canvas(self, height: int, width: int) -> Canvas: ...
 
@@ -49,10 +57,11 @@ class CpuBackend:
         self._settings = config.mask
         self._runner = CpuRunner(model, config.threads)
 
-    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
-        maps = self._runner.infer(frame.bgr, lap)
-        steps = CpuMask(maps.depth, frame.bgr.shape[:2], frame.depth)
-        mask = make_mask(steps, self._settings, None if frame.depth is None else frame.depth_scale_m)
+    def process(self, frame: Frame, lap: Lap, shown: Pixels | None = None) -> tuple[Maps, Pixels]:
+        maps = self._runner.infer(frame.bgr if shown is None else shown, lap)
+        maps = replace(maps, depth=depth_for(maps.depth, frame.bgr.shape))
+        pixels = CpuMask(maps.depth, frame.bgr.shape[:2], frame.depth)
+        mask = make_mask(pixels, self._settings, None if frame.depth is None else frame.depth_scale_m)
         lap("morphology")
         return maps, mask
 
@@ -72,20 +81,37 @@ class GpuBackend:
         self._settings = config.mask
         self._frames = ResidentFrames(device)
 
-    def process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
-        return self.device.call(self._process, frame, lap)
+    def process(self, frame: Frame, lap: Lap, shown: Pixels | None = None) -> tuple[Maps, Pixels]:
+        return self.device.call(self._process, frame, lap, frame.bgr if shown is None else shown)
 
-    def _process(self, frame: Frame, lap: Lap) -> tuple[Maps, NDArray[np.uint8]]:
+    def _process(self, frame: Frame, lap: Lap, shown: Pixels) -> tuple[Maps, Pixels]:
         slot = self._frames.admit(frame.bgr)
         sensor = 0 if frame.depth is None else self.device.upload("sensor", frame.depth)
         lap("upload")
-        self._runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
-        steps = GpuMask(self.device, slot, sensor, lap)
-        mask = make_mask(steps, self._settings, None if frame.depth is None else frame.depth_scale_m)
-        maps = self._runner.fetch(slot.hw, slot.depth)
+        maps = None
+        if shown is frame.bgr:
+            self._runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
+        else:
+            maps = self._infer_enlarged(shown, slot, lap)
+        pixels = GpuMask(self.device, slot, sensor, lap)
+        mask = make_mask(pixels, self._settings, None if frame.depth is None else frame.depth_scale_m)
+        maps = maps or self._runner.fetch(slot.hw, slot.depth)
         self._frames.remember(slot, mask)
         lap("download")
         return maps, mask
+
+    def _infer_enlarged(self, shown: Pixels, slot: Slot, lap: Lap) -> Maps:
+        """The host has the enlargement anyway, for the heads, and takes the depth anyway: it resizes both."""
+        hw = shown.shape[0], shown.shape[1]
+        bgr = self.device.upload("enlarged", shown)
+        depth = self.device.reserve("enlarged depth", steps(hw[0], DEPTH_STRIDE) * steps(hw[1], DEPTH_STRIDE))
+        lap("upload")
+        self._runner.enqueue(bgr, hw, depth, lap)
+        maps = self._runner.fetch(hw, depth)
+        maps = replace(maps, depth=depth_for(maps.depth, slot.hw))
+        self.device.upload(slot.depth_buffer, maps.depth)
+        lap("download")
+        return maps
 
     def new_canvas(self, height: int, width: int) -> Canvas:
         return GpuCanvas(self.device, self._frames, height, width)

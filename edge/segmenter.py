@@ -12,6 +12,7 @@ from edge.config import Config
 from edge.errors import TrusscanError
 from edge.imaging.canvas import Canvas
 from edge.inference.cpu_runner import Lap, no_lap
+from edge.inference.enlarge import enlarge_small
 from edge.inference.model import load_model
 from edge.measure.heads import Head, find_heads
 from edge.sources.frame import Frame
@@ -38,8 +39,13 @@ class Segmenter:
 
     def segment(self, frame: Frame, lap: Lap = no_lap) -> Segmentation:
         _check_pixels(frame)
-        maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap)
-        heads = find_heads(maps.organs, frame.bgr)
+        shown = enlarge_small(frame.bgr)
+        if shown is not frame.bgr:
+            lap("enlarge")
+        maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap, shown)
+        heads = find_heads(maps.organs, shown)
+        if shown is not frame.bgr:
+            heads = [_scaled(head, np.divide(frame.bgr.shape[1::-1], shown.shape[1::-1])) for head in heads]
         lap("heads")
         return Segmentation(mask, maps.depth, heads)
 
@@ -54,6 +60,15 @@ class Segmenter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _scaled(head: Head, scale_xy: NDArray[np.float64]) -> Head:
+    """Coordinates count from the first pixel's centre, which is half a pixel from the edge that stays put."""
+    tip, stem, flowers, trusses = (
+        (xy + 0.5) * scale_xy - 0.5 for xy in (head.tip_xy, head.stem_xy, head.flowers_xy, head.trusses_xy)
+    )
+    widths = head.stem_width_px * scale_xy[0]
+    return replace(head, tip_xy=tip, stem_xy=stem, stem_width_px=widths, flowers_xy=flowers, trusses_xy=trusses)
 
 
 def _check_pixels(frame: Frame) -> None:

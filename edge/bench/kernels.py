@@ -48,7 +48,7 @@ def time_kernels(
     height, width = hw = bgr.shape[:2]
     cut, frames = Cut(settings.level), ResidentFrames(device)
     slot = frames.admit(bgr)
-    device.upload(f"frame{slot.index}.depth", depth)
+    device.upload(slot.depth_buffer, depth)
     steps = GpuMask(device, slot, sensor=0)
     mask = steps.make(cut, settings)
     if not np.array_equal(mask, CpuMask(depth, (height, width), None).make(cut, settings)):

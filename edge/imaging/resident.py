@@ -25,6 +25,10 @@ class Slot:
     bits: int  # the mask, packed
 
     @property
+    def depth_buffer(self) -> str:
+        return f"frame{self.index}.depth"
+
+    @property
     def words(self) -> int:
         """In a row of the packed mask."""
         return steps(self.hw[1], WORD_BITS)
@@ -53,7 +57,7 @@ class ResidentFrames:
                 return slot
         slot = self._fill(RESIDENT_FRAMES, frame.bgr)
         padded = np.pad(frame.mask, ((0, 0), (0, -slot.hw[1] % WORD_BITS)))
-        self._device.upload(f"frame{slot.index}.depth", frame.depth)
+        self._device.upload(slot.depth_buffer, frame.depth)
         self._device.upload(f"frame{slot.index}.bits", np.packbits(padded, axis=1, bitorder="little"))
         return slot
 

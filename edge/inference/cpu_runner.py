@@ -13,9 +13,11 @@ from edge.errors import UsageError
 from edge.inference import contract
 from edge.inference.contract import Maps
 from edge.inference.integer_form import SIGNED_ZERO, integer_form
-from edge.inference.model import INPUTS, MAP_CHANNELS, Model
+from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS, Model
 from edge.inference.session import open_session
 from edge.inference.tiles import Tile, canvas_hw, plan_tiles, steps
+
+BYTE_SCALE = 1 / SIGNED_ZERO
 
 Lap = Callable[[str], None]  # is told each stage's name as the stage ends
 
@@ -24,34 +26,60 @@ def no_lap(stage: str) -> None:
     """For when nobody is timing."""
 
 
-def to_floats(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def to_floats(pixels: NDArray[np.uint8], scale: float = BYTE_SCALE) -> NDArray[np.float32]:
     """[n, h, w, c] bytes as the [n, c, h, w] floats that the stored graphs take."""
-    return (pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") - SIGNED_ZERO) / np.float32(SIGNED_ZERO)
+    return (pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") - SIGNED_ZERO) * np.float32(scale)
 
 
-def to_bytes(values: NDArray[np.float32]) -> NDArray[np.uint8]:
-    return (np.rint(values * SIGNED_ZERO) + SIGNED_ZERO).clip(0, 255).transpose(0, 2, 3, 1).astype(np.uint8, order="C")
+def to_bytes(values: NDArray[np.float32], scale: float = BYTE_SCALE) -> NDArray[np.uint8]:
+    return (
+        (np.rint(values / np.float32(scale)) + SIGNED_ZERO)
+        .clip(0, 255)
+        .transpose(0, 2, 3, 1)
+        .astype(np.uint8, order="C")
+    )
 
 
 class Branch:
-    """One graph as a function of [h, w, c] bytes. A quantised one runs in integer kernels."""
+    """One graph. A quantised one runs in integer kernels.
+
+    Pictures and maps are bytes at BYTE_SCALE. The context has a scale of its own, or stays in float in a float model.
+    """
 
     def __init__(self, model: Model, name: str, threads: int | None) -> None:
         try:
             graph = onnx.load_from_string(model.graphs[name])
         except DecodeError:
             graph = onnx.ModelProto()
-        self._inputs = INPUTS[name]
+        self._inputs, self._output = INPUTS[name], OUTPUTS[name]
         if {value.name for value in graph.graph.input} != set(self._inputs):
             raise UsageError(f"{model.folder / name}.onnx is damaged, or is not the {name} graph of a generator.")
-        self._integer = any(node.op_type == "QuantizeLinear" for node in graph.graph.node)
-        self._session = open_session((integer_form(graph) if self._integer else graph).SerializeToString(), threads)
+        constants = {tensor.name: tensor for tensor in graph.graph.initializer}
+        ends = {"QuantizeLinear": "input", "DequantizeLinear": "output"}
+        self.scales = {  # of the inputs and the output; none in a float graph
+            end: float(onnx.numpy_helper.to_array(constants[node.input[1]]))
+            for node in graph.graph.node
+            if node.op_type in ends and (end := getattr(node, ends[node.op_type])[0]) in (*self._inputs, self._output)
+        }
+        self._session = open_session((integer_form(graph) if self.scales else graph).SerializeToString(), threads)
 
-    def __call__(self, *inputs: NDArray[Any]) -> NDArray[np.uint8]:
-        convert: Callable[..., NDArray[Any]] = np.ascontiguousarray if self._integer else to_floats
-        feed = {name: convert(pixels[None]) for name, pixels in zip(self._inputs, inputs, strict=True)}
-        (output,) = self._session.run(None, feed)
-        return (output if self._integer else to_bytes(output))[0]
+    def __call__(self, *inputs: NDArray[Any]) -> NDArray[Any]:
+        """On [h, w, c] arrays."""
+        if self.scales:
+            return self._run([np.ascontiguousarray(values[None]) for values in inputs])[0]
+        floats = [to_floats(v[None]) if v.dtype == np.uint8 else v.transpose(2, 0, 1)[None] for v in inputs]
+        output = self._run(floats)
+        return to_bytes(output)[0] if self._output == "maps" else output[0].transpose(1, 2, 0)
+
+    def as_stored(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        """On [n, c, h, w] floats, as the stored graph and its engine take and give them."""
+        if not self.scales:
+            return self._run(inputs)
+        output = self._run([to_bytes(v, self.scales[name]) for name, v in zip(self._inputs, inputs, strict=True)])
+        return to_floats(output, self.scales[self._output])
+
+    def _run(self, inputs: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[0]
 
 
 class CpuRunner:
@@ -59,6 +87,8 @@ class CpuRunner:
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
         self.context, self.detail = Branch(model, "context", threads), Branch(model, "detail", threads)
+        if self.context.scales.get("context") != self.detail.scales.get("context"):
+            raise UsageError(f"The two graphs in {model.folder} come from different models. Copy both from one.")
 
     def infer(self, bgr: NDArray[np.uint8], lap: Lap = no_lap, tiles: Sequence[Tile] | None = None) -> Maps:
         height, width = bgr.shape[:2]

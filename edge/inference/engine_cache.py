@@ -70,7 +70,7 @@ class EngineCache:
 
     @property
     def context_channels(self) -> int:
-        return self.examples["context"].reference.shape[-1]
+        return self.examples["context"].reference.shape[1]
 
     def open(self, branch: str, profile: Profile) -> Engine:
         return self.open_graph(branch, self._model.graphs[branch], profile, OUTPUTS[branch], self.examples[branch])

@@ -32,7 +32,7 @@ KERNEL gather_tiles(const u8* __restrict__ bgr, int width, int height,
     FOR_EACH(i, count * channels * side * side) {
         int plane = i / (side * side), n = plane / channels;
         int x = tiles[n].x / CONTEXT_STRIDE + i % side, y = tiles[n].y / CONTEXT_STRIDE + i / side % side;
-        crops[i] = as_float(as_byte(context[(plane % channels * rows + y) * columns + x]));
+        crops[i] = context[(plane % channels * rows + y) * columns + x];
     }
 }
 

@@ -75,7 +75,7 @@ def test_on_a_gpu_the_stages_come_from_events_in_their_order(cuda, monkeypatch, 
         watch.start_frame()
         watch.lap("decode")
         watch.start_on_gpu()
-        segmenter.segment(Frame("frame", collage(100, 100)), watch.lap)
+        segmenter.segment(Frame("frame", collage(720, 100)), watch.lap)
         watch.end_frame()
     on_gpu = ["upload", "preprocess", "inference", "scatter", "morphology", "download"]
     assert list(watch.timings()) == ["decode", *on_gpu, "heads", "frame to subscriber"]

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock, create_autospec
 
 import numpy as np
 
-from edge.inference.cpu_runner import Branch, to_bytes, to_floats
+from edge.inference.cpu_runner import Branch
 from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS
 
 REAL = importlib.import_module("tensorrt_rtx") if importlib.util.find_spec("tensorrt_rtx") else None
@@ -94,9 +94,8 @@ class Run:
             inputs.append(np.empty(self.shapes[name], np.float32))
             driver.memcpy_dtoh_async(inputs[-1], self.addresses[name], None)
         self.tensorrt.calls.append((self.branch, len(inputs[0])))
-        branch = self.tensorrt.branches[self.branch]
-        output = to_floats(np.stack([branch(*one) for one in zip(*map(to_bytes, inputs), strict=True)]))
-        output += self.tensorrt.error_levels / 128
+        output = self.tensorrt.branches[self.branch].as_stored(*inputs)
+        output += np.abs(output).max() * self.tensorrt.error_levels / 127
         driver.memcpy_htod_async(self.addresses[OUTPUTS[self.branch]], output, None)
         driver.Context.synchronize()
         return True

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from edge.errors import UsageError
-from edge.inference.cpu_runner import CpuRunner
+from edge.inference.cpu_runner import Branch, CpuRunner
 from edge.inference.model import load_model
 from edge.inference.reference import Agreement, reference_examples
 
@@ -34,9 +34,23 @@ def test_a_float_model_runs_and_each_channel_lands_where_the_contract_says(tmp_p
     np.testing.assert_array_equal(maps.organs[..., -1], bgr[::4, ::4, 2])
 
 
+def test_a_float_models_context_keeps_its_range(tmp_path):
+    weights = np.zeros((11, 3, 4, 4), np.float32)
+    weights[:, 0, 0, 0] = 4
+    save_float_graph(tmp_path / "context.onnx", ["image"], "context", weights)
+    (tmp_path / "detail.onnx").write_bytes(load_model().graphs["detail"])
+    assert Branch(load_model(tmp_path), "context", 1)(np.zeros((8, 8, 3), np.uint8)).min() == -4
+    with pytest.raises(UsageError, match="different models"):
+        CpuRunner(load_model(tmp_path))
+
+
+def test_the_integer_kernels_follow_the_stored_graph_so_the_engine_check_is_tight():
+    assert all(example.allowed.mean < 5 for example in reference_examples(load_model()).values())
+
+
 def test_the_engine_check_is_strict_enough_to_notice_a_shift_of_one_cell():
     for example in reference_examples(load_model()).values():
-        assert Agreement.of(np.roll(example.reference, 1, axis=1), example.reference).worst > example.allowed.worst
+        assert Agreement.of(np.roll(example.reference, 1, axis=3), example.reference).worst > example.allowed.worst
 
 
 @pytest.mark.parametrize("content", [b"", b"not a graph", "cut off", "the other branch"])

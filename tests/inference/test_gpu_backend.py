@@ -12,6 +12,7 @@ from edge.config import load_config
 from edge.errors import TrusscanError
 from edge.imaging.canvas import Panels, Placement
 from edge.inference.cpu_runner import no_lap
+from edge.inference.enlarge import enlarge_small
 from edge.inference.model import load_model
 from edge.sources.frame import Frame
 from tests.doubles.pictures import blotches, collage
@@ -62,6 +63,16 @@ def test_every_size_gives_the_same_bytes_as_the_cpu(start, cpu, tensorrt):
         np.testing.assert_array_equal(maps.organs, expected.organs)
         np.testing.assert_array_equal(mask, expected_mask)
     assert tensorrt.built == ["context", "detail", "context"]  # the panorama's own
+
+
+def test_an_enlarged_frame_gives_the_same_bytes_as_the_cpu(start, cpu):
+    frame = Frame("frame", collage(241, 425))
+    (maps, mask), (expected, expected_mask) = (
+        b.process(frame, no_lap, enlarge_small(frame.bgr)) for b in (start(), cpu)
+    )
+    assert (maps.depth.shape, mask.shape) == ((121, 213), (241, 425))
+    for found, right in ((maps.depth, expected.depth), (maps.organs, expected.organs), (mask, expected_mask)):
+        np.testing.assert_array_equal(found, right)
 
 
 def test_a_frame_takes_one_upload_one_call_a_branch_and_no_allocation(start, cpu, tensorrt, cuda):
@@ -123,7 +134,7 @@ def test_a_stale_or_cut_off_engine_is_rebuilt(start, tensorrt, cache, fault):
 
 
 def test_an_engine_that_computes_wrongly_is_neither_used_nor_kept(start, tensorrt, cache):
-    tensorrt.error_levels = 40
+    tensorrt.error_levels = 8
     with pytest.raises(TrusscanError, match="context engine disagrees with the reference"):
         start()
     assert not list(cache.glob("*.engine"))

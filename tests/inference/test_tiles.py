@@ -13,7 +13,7 @@ from edge.inference.tiles import Tile, canvas_hw, plan_tiles
 from tests.doubles.pictures import collage
 
 ONE_PERCENT = 0.01 * 255
-INTERIOR_PX = 640  # from the cut edge; nearer than this, the crop has taken away what the generator looks at
+INTERIOR_PX = 512  # one tile from the cut; nearer than this, the crop has taken away what the generator looks at
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ def plain_chain(depth, hw, sensor, cut, settings):
 
 def on_gpu(device, depth, hw, sensor):
     slot = ResidentFrames(device).admit(np.zeros((*hw, 3), np.uint8))
-    assert device.upload(f"frame{slot.index}.depth", depth) == slot.depth
+    assert device.upload(slot.depth_buffer, depth) == slot.depth
     return GpuMask(device, slot, device.upload("sensor", sensor))
 
 
