@@ -14,7 +14,9 @@ SENSOR_BIN_M = 0.01  # so the histogram reaches 2.55 m, far past the nearest row
 SENSOR_SAMPLE_PX = 8  # one pixel of each such square is counted
 GAP_REACH_BINS = 10  # the limit moves up to this far into the aisle behind the row, for leaves the generator missed
 GAP_TOLERANCE = 0.01  # and stops when that has cost this share of the agreement
-MIN_AGREEMENT = 0.5  # of the generator's near pixels with a return; below it the sensor is failing, as it does close up
+# Of the returns under the generator's near mask, this share must lie within the limit, and must outnumber the other
+# returns there by this share. Otherwise the sensor is failing, as it does close up, and reads the background.
+MIN_WITHIN, MIN_AGREEMENT = 0.6, 0.2
 
 # The paper colours depth with RealSense's equalised jet, red and blue swapped, and keeps one HSV band of it.
 JET_BGR = np.array([(0, 0, 255), (0, 255, 255), (255, 255, 0), (255, 0, 0), (50, 0, 0)])
@@ -83,7 +85,7 @@ def sensor_limit(counts: Counts, bin_units: int) -> int:
     far, near = counts
     agreement = np.cumsum(near - far)[:-1]
     best = int(agreement.argmax())
-    if agreement[best] <= MIN_AGREEMENT * near.sum():
+    if near[: best + 1].sum() <= MIN_WITHIN * near.sum() or agreement[best] <= MIN_AGREEMENT * near.sum():
         return 0
     behind = agreement[best : best + GAP_REACH_BINS + 1] >= (1 - GAP_TOLERANCE) * agreement[best]
     return (best + int(np.cumprod(behind).sum())) * bin_units

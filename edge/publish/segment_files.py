@@ -20,8 +20,8 @@ ENDINGS = JSON, MASK, DEPTH, OVERLAY = ".json", ".mask.png", ".depth.png", ".ove
 BYTE_TO_16_BITS = 257
 MAX_JPEG_PX = 65_000  # the format ends at 65,500, so a longer panorama's overlay is shrunk
 BACKGROUND_DIMMING = 0.4
-STEM_BGR, TIP_BGR, FLOWER_BGR = (255, 255, 0), (255, 0, 255), (0, 220, 255)
-MARK_RADIUS_PX = 9
+STEM_BGR, TIP_BGR, FLOWER_BGR = (255, 255, 0), (255, 0, 255), (0, 70, 255)
+MARK_RADIUS_PX = 14
 
 
 def result_names(pictures: Sequence[Path]) -> dict[Path, str]:

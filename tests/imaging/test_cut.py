@@ -11,6 +11,7 @@ from tests.doubles.pictures import blotches
 
 HW = 240, 480
 PLANT, MISSED_LEAF, SECOND_ROW = np.s_[40:200, 80:200], np.s_[40:60, 200:240], np.s_[:, 320:400]
+FAR_LEAFLET = np.s_[100:110, 200:212]
 
 
 def mask_of(depth, sensor=None, scale_m=0.001, **settings):
@@ -26,7 +27,12 @@ def generated(*near):
 
 def sensed(row_m, scale_m=0.001):
     metres = np.full(HW, 4.0)
-    metres[SECOND_ROW], metres[PLANT], metres[MISSED_LEAF] = row_m + 0.35, row_m, row_m + 0.07
+    metres[SECOND_ROW], metres[PLANT], metres[MISSED_LEAF] = (
+        row_m + 0.35,
+        row_m + np.linspace(0, 0.1, 120),
+        row_m + 0.07,
+    )
+    metres[FAR_LEAFLET] = row_m + 0.17
     return (metres / scale_m).astype(np.uint16)
 
 
@@ -56,6 +62,7 @@ def test_the_sensor_adds_a_missed_leaf_but_not_the_second_row(row_m, scale_m):
     mask = mask_of(generated(PLANT, np.s_[100:130, 330:360]), sensed(row_m, scale_m), scale_m)
     assert mask[PLANT].all()
     assert mask[MISSED_LEAF].all()
+    assert mask[FAR_LEAFLET].all()
     assert not mask[SECOND_ROW].any()
 
 
@@ -72,6 +79,12 @@ def test_the_generator_stands_alone_when_the_sensor_fails_close_up(reading_mm):
     sensor = np.full(HW, 1100, np.uint16)
     sensor[PLANT] = reading_mm
     np.testing.assert_array_equal(mask_of(generated(PLANT), sensor), mask_of(generated(PLANT)))
+
+
+def test_a_plant_that_the_sensor_mostly_sees_through_is_kept():
+    sensor = sensed(0.4)
+    sensor[40:150, 80:200] = 4000
+    assert mask_of(generated(PLANT), sensor)[42:198, 82:198].all()
 
 
 def test_a_near_wall_is_not_a_plant():
