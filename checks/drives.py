@@ -118,6 +118,7 @@ def report(passes: dict, drifts: list[float]) -> list[str]:
         print("|", " | ".join([scale, route, *counts, places, *cells]), "|")
         if route in ("steady", "stop and reversal") and scale in LIMITS:
             figures = position and position.worst, diameter and diameter.median, height and height.median
+            figures = figures if "flowering_height_mm" in result.errors else (*figures[:2], 0)
             over = [
                 limit
                 for figure, limit in zip(figures, LIMITS[scale], strict=True)

@@ -8,6 +8,7 @@ from edge.mosaic.motion import Move
 
 SAMPLE_PAN = 0.04  # 3 cm: well above both sources' noise
 SAMPLES = 31
+PLAUSIBLE_M = (0.2, 8.0)  # for what the pictures were registered on
 MIN_SAMPLES = 3  # enough for a median to outvote one jump
 CHECK_EVERY_M = 0.1  # compared over a stretch, so that an odometer that jitters in place is caught too
 FROZEN_PAN = 0.01  # the pictures moved this far while the reading stayed the very same
@@ -39,7 +40,7 @@ class Gauge:
         self._pan, self._near = self._pan + move.pan, self._near and move.near
         self._depth_m += math.nan if move.metres is None else move.metres
         if changed and abs(self._pan) >= SAMPLE_PAN:  # only at a change, since odometry may come slower than frames
-            if abs(reading - self._from) > 0.1 * abs(self._pan):  # else it stood still: no plant is that near
+            if PLAUSIBLE_M[0] < abs((reading - self._from) / self._pan) < PLAUSIBLE_M[1]:  # else it stalled or jumped
                 self._per_pan[self._near].append((reading - self._from) / self._pan)
                 if abs(self._depth_m) > 0:
                     self._per_depth.append((reading - self._from) / self._depth_m)
@@ -48,7 +49,7 @@ class Gauge:
     @property
     def sense(self) -> float | None:
         """+1 when readings grow as the camera moves to the picture's right, else -1."""
-        samples = [*self._per_pan[True], *self._per_pan[False]]
+        samples = [*self._per_pan[True], *self._per_pan[True], *self._per_pan[False]]  # near plants count double
         return math.copysign(1, median(samples)) if samples else None
 
     @property

@@ -61,7 +61,7 @@ class Coverage:
         if abs(pose.sweep - last.sweep) > MISSING_FIELDS * self._field:
             self._extend("missing", last, pose, last_name, name)
             self._open = False
-        elif reason := fault or ("" if pose.x_m is not None or pose.registered else "lost"):
+        elif reason := fault or ("" if pose.position_m is not None or pose.registered else "lost"):
             self._extend(reason, last, pose, name, name)
             self._open = True
         else:

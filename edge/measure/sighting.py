@@ -30,6 +30,7 @@ class Sighting:
     flowers: Floats  # [m, 2]
     trusses: Floats  # [m, 2]
     near: NDArray[np.uint8]  # the frame's mask, small
+    on_mask: float  # the share of the stem that lies on it
 
     @classmethod
     def of(
@@ -45,10 +46,10 @@ class Sighting:
             surface_m = np.where(counts > 0, counts * frame.depth_scale_m * level_z, np.nan)
         thickness = lens.cylinder_angles(stem_xy, widths) / level_z
         flowers, trusses = (lens.level(xy.reshape(-1, 2))[0] for xy in (head.flowers_xy, head.trusses_xy))
+        x, y = (stem_xy // sketch.shrink).astype(int).clip(0, np.subtract(sketch.near.shape[::-1], 1)).T
+        mask = sketch.near, np.count_nonzero(sketch.near[y, x]) / len(x)
         rows = np.maximum.accumulate(stem[:, 1])
-        return cls(
-            pose, quality, elapsed_s, head.confidence, stem, rows, thickness, surface_m, flowers, trusses, sketch.near
-        )
+        return cls(pose, quality, elapsed_s, head.confidence, stem, rows, thickness, surface_m, flowers, trusses, *mask)
 
     def at_rows(self, rows: Floats, values: Floats) -> Floats:
         """A quantity of the stem at these second slopes; NaN beyond its ends."""

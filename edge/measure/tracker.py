@@ -1,5 +1,6 @@
 """Follows each head through the frames that see it, and lets go of it once the camera has passed."""
 
+import math
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from statistics import median
@@ -7,9 +8,10 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.config import Config
 from edge.measure.lens import Lens
 from edge.measure.sighting import Sighting
-from edge.measure.stem_depth import StemDepth
+from edge.measure.stem_depth import StemDepth, choose_depth
 from edge.measure.travel import Pose
 
 VIEW_SWEEP = 0.03  # frames closer than this (2 cm) are one view, so a stop adds neither weight nor memory
@@ -17,9 +19,10 @@ GATE, GATE_PER_SWEEP, MAX_GATE = 0.05, 0.3, 0.22  # how far a stem may lie from 
 OWN_PARALLAX_SWEEP = 0.1  # over a longer stretch than this, a track's own parallax outweighs the row's
 SAME_PLANT = 0.11  # tracks that cross the centre this close together, and never share a frame, are one plant
 EDGE_MARGIN = 0.1
-GIVE_UP_FIELDS = 1.5
+CROSSED = 0.15  # a head seen this far on both sides of the centre has been seen well
+UNDER_WAY_FIELDS, GIVE_UP_FIELDS = 1.25, 6
 # A head is a plant when it shows in this share of the views that could show it, and moves like the near row.
-MIN_VIEW_SHARE, MIN_PARALLAX, MAX_PARALLAX = 0.2, 0.55, 1.8
+MIN_VIEW_SHARE, MIN_PARALLAX, MAX_PARALLAX = 0.4, 0.55, 2.5
 LONE_CONFIDENCE, LONE_FIELDS = 0.6, 0.35  # with few frames, one sure sighting away from the edges will do
 
 
@@ -43,7 +46,7 @@ class Track:
     neighbours: dict[Sighting, tuple[float, ...]] = field(default_factory=dict)  # the other tips in each view's frame
     portraits: dict[int, Portrait] = field(default_factory=dict)
     frames: Counter[int] = field(default_factory=Counter)  # sightings in each view
-    depth: StemDepth | None = None  # a first estimate, for the arm
+    depth: StemDepth | None = None  # a first estimate, while it is still in view
     depth_views: int = 0  # how many views it rests on
 
     def parallax(self, usual: float) -> float:
@@ -55,6 +58,12 @@ class Track:
     def slope_at(self, sweep: float, parallax: float) -> float:
         """The tip's first slope, seen from there."""
         return median(s.stem[0, 0] - parallax * (sweep - s.pose.sweep) for s in self.views.values())
+
+    def estimate_depth(self, lens: Lens, config: Config, depth_agrees: bool | None) -> None:
+        """Refits only as the views grow, which keeps it off most frames."""
+        if len(self.views) > self.depth_views * (1.5 if self.depth else 1):
+            self.depth = choose_depth(list(self.views.values()), self.last.rows[0], lens, config, depth_agrees)[0]
+            self.depth_views = len(self.views)
 
     def add(self, sighting: Sighting, neighbours: tuple[float, ...], frames: int = 1) -> None:
         self.last, view = sighting, view_of(sighting.pose)
@@ -71,7 +80,7 @@ class Followed:
 
     track: Track
     parallax: float
-    presence: float  # the share of its possible views in which it was found
+    presence: float  # the share of its possible views in which it was found, less where it lay off the mask
 
 
 def view_of(pose: Pose) -> int:
@@ -86,6 +95,7 @@ class Tracker:
     def __init__(self, lens: Lens) -> None:
         self.tracks: list[Track] = []
         self._field = lens.field
+        self._farthest = 0.0  # the sweep; its sign is the pass's direction
         self._visits: Counter[int] = Counter()  # good frames in each view
         self._parallaxes: deque[float] = deque(maxlen=9)
 
@@ -100,12 +110,16 @@ class Tracker:
     ) -> list[Track]:
         """Gives each sighting to a track, and returns those tracks in the sightings' order."""
         self._visits[view_of(pose)] += good
+        self._farthest = max(self._farthest, pose.sweep, key=abs)
         pairs, usual = [], self.parallax
         for track in self.tracks if sightings else ():
             swept = pose.sweep - track.last.pose.sweep
             expected, gate = -track.parallax(usual) * swept, min(GATE + GATE_PER_SWEEP * abs(swept), MAX_GATE)
+            # A new head has no parallax of its own yet, and may be what the frames were registered on.
+            panned = track.last.pose.pan - pose.pan if len(track.views) == 1 else expected
             for index, sighting in enumerate(sightings):
-                miss = abs(sighting.offset_from(track.last) - expected)
+                moved = sighting.offset_from(track.last)
+                miss = min(abs(moved - expected), abs(moved - panned))
                 if miss < gate:  # a track that is well established has the first claim
                     pairs.append((miss + GATE / len(track.views), index, track))
         owners: dict[int, Track] = {}
@@ -141,12 +155,15 @@ class Tracker:
         return sorted(plants, key=lambda plant: plant.track.first.elapsed_s)
 
     def _passed(self, track: Track, pose: Pose) -> bool:
-        """Out of view, and not on the side where it came in: a robot that backs away will meet it again."""
+        """Out of view for good. A head that was only glimpsed before the robot backed away will be met again."""
         now = track.last.stem[0, 0] - track.parallax(self.parallax) * (pose.sweep - track.last.pose.sweep)
-        if abs(pose.sweep - track.last.pose.sweep) > GIVE_UP_FIELDS * self._field:
-            return True
-        came_in = max((s.stem[0, 0] * -np.sign(now) for s in (track.first, *track.views.values())), default=0)
-        return abs(now) > self._field / 2 + EDGE_MARGIN and came_in > -self._field / 4
+        fields_away = abs(pose.sweep - track.last.pose.sweep) / self._field
+        if abs(now) < self._field / 2 + EDGE_MARGIN and fields_away < 1:
+            return False
+        slopes = [view.stem[0, 0] for view in track.views.values()]
+        crossed = min(slopes) < -CROSSED and max(slopes) > CROSSED
+        behind = abs(self._farthest) > UNDER_WAY_FIELDS * self._field and now * self._farthest < 0
+        return crossed or behind or fields_away > GIVE_UP_FIELDS
 
     def _absorb_fragments(self, track: Track) -> None:
         parallax = float(np.clip(track.parallax(self.parallax), MIN_PARALLAX, MAX_PARALLAX))
@@ -169,7 +186,7 @@ class Tracker:
         within = range(round((centre - reach) / VIEW_SWEEP), round((centre + reach) / VIEW_SWEEP) + 1)
         possible = sum(1 for view in {*within, *track.views} if self._visits[view] or view in track.views)
         found = sum(min(1, count / max(self._visits[view], 1)) for view, count in track.frames.items())
-        presence = found / possible
+        presence = found / possible * math.sqrt(np.mean([view.on_mask for view in track.views.values()]))
         if len(track.views) == 1:
             sure = track.last.confidence >= LONE_CONFIDENCE and abs(track.last.stem[0, 0]) < LONE_FIELDS * self._field
             if not (sure and presence >= 0.5):

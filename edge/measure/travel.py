@@ -17,10 +17,11 @@ USUAL_SPEED_M_S, TOP_SPEED_M_S = 1.0, 3.0
 NO_OVERLAP = 0.6  # of the picture's width
 COAST_S = 0.25  # a break this short is crossed at the last speed, to within about 2 cm
 FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
-STEADY_SHARE = ROLLING_SHARE = 0.6
+STEADY_SHARE = 0.6  # two steps that differ by less are alike
 STILL_PAN = 0.003
 USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
 UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
+UNSIGNED_M = 0.003
 SAME_SCALE = 0.1
 WORTH_A_NOTE_M = 0.1
 
@@ -29,13 +30,14 @@ WORTH_A_NOTE_M = 0.1
 class Pose:
     """The camera at one frame. Each length runs to the picture's right, from the first frame."""
 
-    x_m: float | None = None  # None without a scale, and after a break that nothing measured
-    epoch: int | None = None  # poses with the same epoch have the odometry's exact distance between them
     pan: float = 0.0  # the near plants' summed change of slope; the mosaic's axis
     sweep: float = 0.0  # the same, but steadied by x_m where that is known; the tracker's axis
     rise_px: float = 0.0
     log_exposure: float = 0.0
     registered: bool = True
+    x_m: float | None = None  # None without a scale, and after a break that nothing measured
+    position_m: float | None = None  # the same place on the scale of the records
+    epoch: int | None = None  # poses with the same epoch have the odometry's exact distance between them
 
 
 class Travel:
@@ -44,6 +46,7 @@ class Travel:
     def __init__(self, lens: Lens, mount: MountSettings, info: PassInfo) -> None:
         self.pose = Pose()
         self.stem_parallax = 1.0  # a stem's change of slope for a unit of pan; near leaves move a little more
+        self.mirrored = False  # the last frame showed that all poses before it had left and right confused
         self._lens, self._mount, self._info = lens, mount, info
         self._motion, self._gauge = Motion(lens), Gauge()
         self._odometer = Odometer(self._gauge)
@@ -60,57 +63,57 @@ class Travel:
         odometry_m = self._odometer.step_m(reading)
         speed = abs(odometry_m) / step_s if odometry_m is not None and step_s > 0 else None
         coasted = self._pan_step * (step_s / self._step_s if step_s > 0 and self._step_s > 0 else 1)
-        expected = coasted if odometry_m is None else odometry_m / (self._distance_m() or NOMINAL_DISTANCE_M)
-        move = None
-        if speed is not None and speed <= USUAL_SPEED_M_S and abs(expected) > NO_OVERLAP * self._lens.field:
+        distance_m = self._distance_m() or NOMINAL_DISTANCE_M
+        expected = coasted if odometry_m is None else odometry_m / distance_m
+        move, overlap_m = None, NO_OVERLAP * self._lens.field * max(distance_m, NOMINAL_DISTANCE_M)
+        if speed is not None and speed <= USUAL_SPEED_M_S and speed * step_s > overlap_m:
             self._motion.restart(frame, sketch)  # frames were dropped, so any likeness would be chance
         else:
             move = self._motion.follow(frame, sketch, self.pose.pan - self._registered[1].pan + expected)
+        sense = self._gauge.sense
         self._gauge.learn(move, reading)
+        self.mirrored = sense is not None and sense != self._gauge.sense
 
         last, last_m, self._odometry_m = self.pose, self._odometry_m, odometry_m
-        if move:
-            # Where the wheels roll on as before and the picture moves too, a disagreement is the picture's mistake.
-            rolling = (
-                odometry_m and last_m and abs(odometry_m / last_m - 1) < ROLLING_SHARE and abs(move.pan) > STILL_PAN
-            )
-            self._step_seen(move, reading, bool(rolling), frame.name)
-            self._registered, self._pan_step, self._step_s = (self._x_m, self.pose), self.pose.pan - last.pan, step_s
-        else:
+        if move is None:
             self._step_blind(reading if speed is None or speed <= TOP_SPEED_M_S else None, coasted, step_s)
+        else:
+            start_x, start = (self._x_m, last) if move.after_break else self._registered
+            if move.after_break and self._blind_s > COAST_S:
+                self._lost_at = self._lost_at or frame.name
+            if sense != self._gauge.sense and reading is not None:  # x counts the other way, or for the first time
+                self._x_m, sweep, scaled = self._odometer.accept(reading), move.pan, True
+            else:
+                steady = odometry_m and last_m and abs(odometry_m / last_m - 1) < STEADY_SHARE
+                sweep, scaled = self._step_seen(move, start_x, reading, odometry_m if steady else None)
+            self._blind_s, self._unscaled_pan = 0.0, self._unscaled_pan + (0 if scaled else move.pan)
+            pan = move.pan if move.near or self._gauge.distance_m() is None else sweep
+            rise_px, log_exposure = start.rise_px + move.rise_px, start.log_exposure + move.log_exposure
+            self._settle(Pose(start.pan + pan, start.sweep + sweep, rise_px, log_exposure), scaled)
+            self._registered, self._pan_step, self._step_s = (self._x_m, self.pose), self.pose.pan - last.pan, step_s
         if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
             self._forward = math.copysign(1, self.pose.pan)
         self._time_s = frame.time_s
         return self.pose
 
-    def _step_seen(self, move: Move, reading: float | None, rolling: bool, name: str) -> None:
-        start_x, start = (self._x_m, self.pose) if move.after_break else self._registered
-        if move.after_break and self._blind_s > COAST_S:
-            self._lost_at = self._lost_at or name
+    def _step_seen(
+        self, move: Move, start_x: float, reading: float | None, steady_m: float | None
+    ) -> tuple[float, bool]:
+        """Moves x on. Returns the sweep since `start_x`, and whether a real scale stands behind the pictures' step."""
         seen_m, error, scaled = self._seen_metres(move)
-        error_m, seen_m = error * abs(seen_m), start_x + seen_m - self._x_m
-        if rolling and self._odometer.trusted and self._odometry_m:
-            seen_m, error_m = self._odometry_m, 0.0
-        self._x_m = self._odometer.advance(reading, move.pan, seen_m, error_m)
-        self._blind_s, self._unscaled_pan = 0.0, self._unscaled_pan + (0 if scaled else move.pan)
+        step_m, error_m, rolling = start_x + seen_m - self._x_m, error * abs(seen_m), False
+        if steady_m and self._odometer.trusted and abs(move.pan) > STILL_PAN:
+            # The wheels roll on as before and the picture moves too, so a disagreement is the picture's mistake.
+            step_m, error_m, rolling = steady_m, 0.0, True
+        self._x_m = self._odometer.advance(reading, move.pan, step_m, error_m)
 
-        distance_m, sweep = self._distance_m(), move.pan
-        if distance_m and (self._gauge.sense or not self._odometer.trusted):
-            only_far = self._gauge.distance_m() is None and self._gauge.distance_m(near=False)
-            steady = (self._x_m - start_x) / distance_m * (USUAL_PARALLAX if only_far else 1)
-            if (
-                rolling or not move.near or abs(steady - move.pan) <= STEADY_SHARE * abs(move.pan)
-            ):  # else x is being corrected
-                sweep = steady
-        moved = replace(
-            start,
-            pan=start.pan + (move.pan if move.near or self._gauge.distance_m() is None else sweep),
-            sweep=start.sweep + sweep,
-            rise_px=start.rise_px + move.rise_px,
-            log_exposure=start.log_exposure + move.log_exposure,
-            registered=True,
-        )
-        self._settle(moved, scaled)
+        distance_m = self._distance_m()
+        if distance_m is None or (self._odometer.trusted and not self._gauge.sense):
+            return move.pan, scaled
+        only_far = self._gauge.distance_m() is None and self._gauge.distance_m(near=False)
+        sweep = (self._x_m - start_x) / distance_m * (USUAL_PARALLAX if only_far else 1)
+        correcting = move.near and not rolling and abs(sweep - move.pan) > STEADY_SHARE * abs(move.pan)
+        return move.pan if correcting else sweep, scaled
 
     def _step_blind(self, reading: float | None, coasted_pan: float, step_s: float) -> None:
         """For a frame that could not be registered: the odometry's word, or else the last speed."""
@@ -121,7 +124,7 @@ class Travel:
             self._blind_s += step_s if step_s > 0 else math.inf
         else:
             self._x_m, self._blind_s = self._odometer.accept(reading), 0.0
-        pan = (self._x_m - last_x) / per_pan
+        pan = (self._x_m - last_x) / per_pan if self._gauge.sense or reading is None else 0.0
         self._settle(replace(last, pan=last.pan + pan, sweep=last.sweep + pan, registered=False), bool(distance_m))
 
     def _settle(self, pose: Pose, scaled: bool) -> None:
@@ -130,8 +133,11 @@ class Travel:
         if odometer.trusted and odometer.epoch == 0:
             self._lost_at, self._unscaled_pan = "", 0.0
         measured = odometer.trusted or (scaled and abs(self._unscaled_pan) < UNSCALED_PAN and self._blind_s <= COAST_S)
-        epoch = odometer.epoch if odometer.trusted and self._gauge.sense else None
-        self.pose = replace(pose, x_m=self._x_m if measured and not self._lost_at else None, epoch=epoch)
+        x_m = self._x_m if measured and not self._lost_at else None
+        # Until the pictures show which way the odometry counts, a reading is a position but not an x.
+        unsigned = odometer.trusted and not self._gauge.sense and abs(self._x_m) > UNSIGNED_M
+        epoch = odometer.epoch if odometer.trusted and not unsigned else None
+        self.pose = replace(pose, x_m=None if unsigned else x_m, position_m=self.position_m(x_m), epoch=epoch)
 
     def _distance_m(self) -> float | None:
         return self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
@@ -162,7 +168,7 @@ class Travel:
         """An x on the scale of the records."""
         if x_m is None:
             return None
-        forward = self._forward or math.copysign(1, x_m if self.pose.x_m is None else self._x_m)
+        forward = self._forward or math.copysign(1, self._x_m)
         if self._info.start_position_m is None and self._odometer.origin:
             reading, origin_x = self._odometer.origin
             sense = self._gauge.sense or (1 if self._odometer.trusted else forward)

@@ -1,5 +1,7 @@
 """Enters each plant of a pass once."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
@@ -9,13 +11,36 @@ from edge.measure.lens import Floats, Lens
 from edge.measure.picture import best_portrait, draw_plant, own_mask
 from edge.measure.plant import Measured, measure
 from edge.measure.records import EARLIEST_TRUSTED_YEAR, HeadRecord, PassInfo, iso_week
-from edge.measure.tracker import SAME_PLANT, Followed
+from edge.measure.tracker import SAME_PLANT, Followed, Track
 from edge.measure.travel import Pose, Travel
 from edge.mosaic.mosaic import Mosaic
 from edge.scan.results import Plant
 
 SAME_PLANT_M = 0.07  # heads hang farther apart than this, even where two stems share a root
 LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
+# Where the near row has not begun or has a hole, the generator takes the next row for it. A head is in that row
+# when its neighbours are much nearer, so a far one without neighbours waits a little for some to come.
+BEHIND_RATIO, BEHIND_M = 1.4, 0.3
+NEIGHBOURHOOD_SWEEP = 6.0  # about 4 m
+USUAL_REACH_M, WAIT_FIELDS = 1.0, 2.0
+MIN_VIEWS_IN_VIEW = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Where a head is."""
+
+    x_m: float | None
+    sweep: float  # at which it is dead ahead
+    distance_m: float | None
+
+    def is_same(self, other: "Candidate") -> bool:
+        if self.x_m is None or other.x_m is None:
+            return abs(self.sweep - other.sweep) < SAME_PLANT
+        return abs(self.x_m - other.x_m) < SAME_PLANT_M
+
+    def is_behind(self, other_m: float | None) -> bool:
+        return bool(self.distance_m and other_m and self.distance_m > max(BEHIND_RATIO * other_m, other_m + BEHIND_M))
 
 
 class CropRegister:
@@ -24,24 +49,43 @@ class CropRegister:
     def __init__(self, config: Config, info: PassInfo, lens: Lens, travel: Travel, mosaic: Mosaic) -> None:
         self.records: list[HeadRecord] = []
         self._config, self._info, self._lens, self._travel, self._mosaic = config, info, lens, travel, mosaic
-        self._places: list[tuple[float | None, float]] = []  # each tip's x, and the sweep at which it is dead ahead
+        self._entered: list[Candidate] = []
+        self._waiting: list[tuple[Candidate, Followed, Measured]] = []
         self._too_far = 0
 
-    def enter(self, followed: Followed) -> Plant | None:
-        measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
-        if measured.depth and self._lens.known and measured.depth.middle_m > self._config.measure.max_distance_m:
-            self._too_far += 1
-            return None
+    def review(self, passed: Sequence[Followed], in_view: Sequence[Track], pose: Pose | None) -> tuple[Plant, ...]:
+        """The plants to report now. `pose` is None at the end of the pass."""
+        for followed in passed:
+            measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
+            distance_m = measured.depth.middle_m if measured.depth else None
+            sweep = followed.track.slope_at(0, followed.parallax) / followed.parallax
+            if distance_m and self._lens.known and distance_m > self._config.measure.max_distance_m:
+                self._too_far += 1
+            elif distance_m or len(followed.track.views) > 2 or followed.track.last.pose.epoch is None:
+                # What is left out here was glimpsed, and did not move as the odometry says that a plant must.
+                self._waiting.append((Candidate(measured.tip_x_m, sweep, distance_m), followed, measured))
+        if not self._waiting:
+            return ()
+        others = [candidate.distance_m for candidate, _, _ in self._waiting]
+        others += [track.depth.middle_m for track in in_view if track.depth and len(track.views) >= MIN_VIEWS_IN_VIEW]
+        plants, waiting, self._waiting = [], self._waiting, []
+        for candidate, followed, measured in waiting:
+            nearby = [c.distance_m for c in self._entered if abs(c.sweep - candidate.sweep) < NEIGHBOURHOOD_SWEEP]
+            peers = sum(not candidate.is_behind(distance_m) for distance_m in nearby)
+            if any(map(candidate.is_same, self._entered)):
+                continue
+            if sum(map(candidate.is_behind, nearby + others)) >= max(peers, 1):
+                continue
+            far_and_alone = not peers and (candidate.distance_m or 0) > USUAL_REACH_M
+            if far_and_alone and pose and abs(pose.sweep - candidate.sweep) < WAIT_FIELDS * self._lens.field:
+                self._waiting.append((candidate, followed, measured))
+            else:
+                self._entered.append(candidate)
+                plants.append(self._enter(followed, measured))
+        return tuple(plants)
+
+    def _enter(self, followed: Followed, measured: Measured) -> Plant:
         track = followed.track
-        x_m, sweep = measured.tip_x_m, track.slope_at(0, followed.parallax) / followed.parallax
-        for other_m, other_sweep in self._places:
-            if (
-                abs(sweep - other_sweep) < SAME_PLANT
-                if x_m is None or other_m is None
-                else abs(x_m - other_m) < SAME_PLANT_M
-            ):
-                return None
-        self._places.append((x_m, sweep))
 
         def tip_from(pose: Pose) -> Floats:
             nearest = min(track.views.values(), key=lambda view: abs(view.pose.sweep - pose.sweep))

@@ -30,7 +30,7 @@ class RowScan:
         self._config, self._segmenter, self._info, self._mosaic_dir = config, segmenter, info, mosaic_dir
         self._frames = self._registered = 0
         self._first_time_s: float | None = None
-        self._x_range_m: tuple[float, float] | None = None
+        self._reached_m: tuple[float, ...] = ()
 
     def _begin(self, frame: Frame) -> None:
         if min(frame.bgr.shape[:2]) < MIN_FRAME_PX:
@@ -59,21 +59,26 @@ class RowScan:
         strips = self._mosaic.add(view, good=not quality.fault)
         self._registered += pose.registered
         self._coverage.add(frame.name, pose, quality.fault)
-        if pose.x_m is not None:
-            self._x_range_m = min(reached := (pose.x_m, *(self._x_range_m or ()))), max(reached)
+        if pose.position_m is not None:
+            reached = pose.position_m, *self._reached_m
+            self._reached_m = min(reached), max(reached)
         lap("mosaic")
 
         sightings = one_a_stem(
             [Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in found.heads]
         )
+        if self._travel.mirrored:
+            self._tracker.tracks.clear()
         tracks = self._tracker.update(pose, not quality.fault, sightings, frame.bgr, found.mask)
-        target = nearest_tip(tracks, self._lens, self._config, self._travel.depth_agrees)
+        for track in tracks:
+            track.estimate_depth(self._lens, self._config, self._travel.depth_agrees)
+        target = nearest_tip(tracks, self._lens, self._config)
         plants = self._release(pose)
         lap("measuring")
-        return Step(found, self._travel.position_m(pose.x_m), plants, target, tuple(strips))
+        return Step(found, pose.position_m, plants, target, tuple(strips))
 
     def _release(self, pose: Pose | None) -> tuple[Plant, ...]:
-        plants = tuple(filter(None, map(self._register.enter, self._tracker.release(pose))))
+        plants = self._register.review(self._tracker.release(pose), self._tracker.tracks, pose)
         self._travel.stem_parallax = self._tracker.parallax
         return plants
 
@@ -86,7 +91,7 @@ class RowScan:
         strips += self._mosaic.close()
         gaps = []
         for stretch in self._coverage.stretches:
-            ends = [self._travel.position_m(pose.x_m) for pose in (stretch.start, stretch.end)]
+            ends = stretch.start.position_m, stretch.end.position_m
             metres = [None if end is None else round(end, 3) for end in ends]
             from_m, to_m = metres if None in metres else sorted(metres)  # type: ignore[type-var]
             names = {"first_frame": stretch.first_frame, "last_frame": stretch.last_frame}
@@ -97,7 +102,7 @@ class RowScan:
             ending,
             frames=self._frames,
             frames_registered=self._registered,
-            length_m=round(float(np.ptp(self._x_range_m)), 3) if self._x_range_m else None,
+            length_m=round(float(np.ptp(self._reached_m)), 3) if self._reached_m else None,
             gaps=gaps,
             notes=list(filter(None, [*self._travel.notes(), *self._register.notes(), self._mosaic.problem])),
         )
