@@ -62,7 +62,10 @@ class Pool:
         nothing = torch.full_like(batch.planes, torch.nan)
         nothing[:, HEATS] = nothing[:, NEAR] = 0
         nothing[:, samples.DEPTH] = SECOND_ROW_DEPTH
-        batch = Batch(batch.colour, torch.where(second_row, nothing, batch.planes))
+        # Shrinking sharpens, which a real second row does not show.
+        soft = functional.avg_pool2d(batch.colour, 3, 1, 1, count_include_pad=False)
+        colour = torch.lerp(batch.colour, soft, second_row * uniform(zoom, count, 0.2, 0.8))
+        batch = Batch(colour, torch.where(second_row, nothing, batch.planes))
         for share in PASTE_SHARES:
             front = self._cutouts._warped(zoom * uniform(zoom, count, 0.9, 1.15), size_hw)
             batch = _pasted(front, batch, draw < share)
@@ -123,7 +126,7 @@ def _pasted(front: Batch, behind: Batch, wanted: Tensor) -> Batch:
     planes = torch.where(cover > 0.5, front.planes, behind.planes)
     planes[:, HEATS] = torch.maximum(planes[:, HEATS], front.planes[:, HEATS].nan_to_num() * wanted)
     near = behind.planes[:, NEAR, None]
-    planes[:, NEAR, None] = torch.where(cover > 0.5, cover, torch.maximum(cover, near))
+    planes[:, NEAR, None] = torch.maximum(cover, torch.where(cover > 0.5, near.nan_to_num(), near))
     return Batch(torch.lerp(behind.colour, front.colour * gain, alpha), planes)
 
 

@@ -14,7 +14,7 @@ from edge.training.labelled import BACKGROUND, PLANT, Labelled
 from edge.training.samples import FRAME_WH, FULL, HEATS, UNKNOWN, Sample
 
 TARGET_REACH_PX = 130  # farther from the labelled stem, a stem or flower may be an unlabelled neighbour's
-SKY_LEVEL, LEAST_GREEN, LEAST_LEAF_PX = 225, 1.1, 400
+SKY_LEVEL = 225
 _HALF = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
 
 
@@ -54,20 +54,11 @@ def labelled_sample(frame: Labelled) -> Sample:
     return Sample(bgr, planes)
 
 
-def cutout_sample(frame: Labelled) -> Sample:
-    """Plants to paste elsewhere. A cutout may lack leaves, so the sensor's near returns serve where nothing is scored."""
-    sample, truth, rank = labelled_sample(frame), frame.read()[1], frame.sensor_rank()
-    near = truth == PLANT
-    if rank is not None and (near & np.isfinite(rank)).any():
-        blue, green, red = cv2.split(cv2.blur(sample.bgr, (5, 5)))
-        leafy = (green > LEAST_GREEN * blue) & (green > 1.03 * red)
-        sensed = (rank < np.nanquantile(rank[near], 0.95)) & leafy & ~near & (truth != BACKGROUND)
-        solid = cv2.morphologyEx(sensed.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-        _, islands, stats, _ = cv2.connectedComponentsWithStats(cv2.erode(solid, np.ones((3, 3))))
-        near |= (islands > 0) & (stats[islands, cv2.CC_STAT_AREA] >= LEAST_LEAF_PX)
-    near &= sample.bgr.min(axis=2) < SKY_LEVEL  # a fringe of sky would give the outline away
-    sample.planes[samples.DEPTH] = samples.depth_plane(near, _within(near, rank))
-    return sample
+def cutout_sample(sample: Sample) -> Sample:
+    """A frame's labelled plants, to paste elsewhere, less any fringe of sky that would give their outline away."""
+    planes = sample.planes.copy()
+    planes[samples.DEPTH][sample.bgr[_HALF].min(axis=2) > SKY_LEVEL] = UNKNOWN
+    return Sample(sample.bgr, planes)
 
 
 def headless_sample(path: Path) -> Sample:

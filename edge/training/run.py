@@ -36,7 +36,8 @@ class Run:
         torch.manual_seed(recipe.seed)
 
     def from_nothing(self, heads: Sequence[Labelled]) -> Generators:
-        frames, cutouts = ([make(frame) for frame in heads] for make in (real.labelled_sample, real.cutout_sample))
+        frames = [real.labelled_sample(frame) for frame in heads]
+        cutouts = [real.cutout_sample(frame) for frame in frames]
         pair = self._pretrained()
         if heads:
             self.train(pair, "adapt", self.recipe.adapt, frames, cutouts)
@@ -49,8 +50,7 @@ class Run:
         if frames and stage.real:
             servings.append((Pool(frames, self.device, REAL_ZOOM, REAL_BEND_PX, cutouts), stage.real))
         if self._headless and stage.headless:
-            photos = [real.headless_sample(path) for path in self._headless]
-            servings.append((Pool(photos, self.device, HEADLESS_ZOOM), stage.headless))
+            servings.append((self.headless, stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):
             servings.append((self.rendered, rendered))
         lesson = CompactLesson(pair.generator, pair.painter, Diet(servings, self.recipe.crop_hw), stage.cycle_weight)
@@ -71,6 +71,11 @@ class Run:
             self.train(pair, "pretrain", self.recipe.pretrain)
             once(lambda: pair.save(path))
         return Generators.load(path)
+
+    @cached_property
+    def headless(self) -> Pool:
+        with ThreadPoolExecutor() as executor:
+            return Pool(list(executor.map(real.headless_sample, self._headless)), self.device, HEADLESS_ZOOM)
 
     @cached_property
     def rendered(self) -> Pool:
