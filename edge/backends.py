@@ -18,10 +18,11 @@ from edge.imaging.cut import make_mask
 from edge.imaging.gpu_canvas import GpuCanvas
 from edge.imaging.gpu_mask import GpuMask
 from edge.imaging.resident import ResidentFrames, Slot
+from edge.inference.cache_files import cache_folder
 from edge.inference.contract import DEPTH_STRIDE, Maps
 from edge.inference.cpu_runner import CpuRunner, Lap
 from edge.inference.device import Device, NoGpuError
-from edge.inference.engine_cache import EngineCache, cache_folder, import_tensorrt
+from edge.inference.engine_cache import EngineCache, import_tensorrt
 from edge.inference.enlarge import depth_for
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import Model
@@ -55,7 +56,7 @@ class CpuBackend:
     def __init__(self, config: Config, model: Model) -> None:
         self.hardware = f"{core_count()} {platform.machine()} cores"
         self._settings = config.mask
-        self._runner = CpuRunner(model, config.threads)
+        self._runner = CpuRunner(model, config.threads, cache_folder(config.engine_cache))
 
     def process(self, frame: Frame, lap: Lap, shown: Pixels | None = None) -> tuple[Maps, Pixels]:
         maps = self._runner.infer(frame.bgr if shown is None else shown, lap)

@@ -11,6 +11,13 @@ import pytest
 import edge  # noqa: F401  (turns ONNX Runtime's telemetry off before any test loads it)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CACHE_DIRECTORY", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
     for variable in [name for name in os.environ if name.startswith("TRUSSCAN_")]:

@@ -26,9 +26,9 @@ from edge.bench.timing import Timing, now_ms, time_on_host
 from edge.config import Config
 from edge.config.service import MqttSettings
 from edge.demo.broker import embedded_broker
+from edge.inference.cache_files import cache_folder
 from edge.inference.cpu_runner import CpuRunner, pad_to_canvas, shrink_canvas
 from edge.inference.device import Device, NoGpuError
-from edge.inference.engine_cache import cache_folder
 from edge.inference.model import load_model
 from edge.inference.session import core_count
 from edge.measure.records import PassInfo

@@ -44,6 +44,6 @@ class RuntimeSettings(Section):
     model: Path | None = Field(None, description="A folder with context.onnx and detail.onnx; else the shipped model.")
     threads: int | None = Field(None, ge=1, le=256, description="Threads for inference on the CPU; else one a core.")
     engine_cache: Path | None = Field(
-        None, description="The folder for TensorRT engines and compiled kernels; else the user's cache folder."
+        None, description="For engines, compiled kernels and the CPU's graphs; else the user's cache folder."
     )
     mask: MaskSettings = MaskSettings()

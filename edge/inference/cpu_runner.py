@@ -1,23 +1,23 @@
 """Runs the generator on ONNX Runtime. Its padding, shrinking and pasting are the OpenCV twins of tiles.cu."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import onnx
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from edge.errors import UsageError
 from edge.inference import contract
 from edge.inference.contract import Maps
-from edge.inference.integer_form import SIGNED_ZERO, integer_form
+from edge.inference.cpu_form import cpu_form
 from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS, Model
 from edge.inference.session import open_session
 from edge.inference.tiles import Tile, canvas_hw, plan_tiles, steps
 
-BYTE_SCALE = 1 / SIGNED_ZERO
+MID_BYTE = 128
+BYTE_SCALE = 1 / MID_BYTE
 
 Lap = Callable[[str], None]  # is told each stage's name as the stage ends
 
@@ -28,15 +28,12 @@ def no_lap(stage: str) -> None:
 
 def to_floats(pixels: NDArray[np.uint8], scale: float = BYTE_SCALE) -> NDArray[np.float32]:
     """[n, h, w, c] bytes as the [n, c, h, w] floats that the stored graphs take."""
-    return (pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") - SIGNED_ZERO) * np.float32(scale)
+    return (pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") - MID_BYTE) * np.float32(scale)
 
 
 def to_bytes(values: NDArray[np.float32], scale: float = BYTE_SCALE) -> NDArray[np.uint8]:
     return (
-        (np.rint(values / np.float32(scale)) + SIGNED_ZERO)
-        .clip(0, 255)
-        .transpose(0, 2, 3, 1)
-        .astype(np.uint8, order="C")
+        (np.rint(values / np.float32(scale)) + MID_BYTE).clip(0, 255).transpose(0, 2, 3, 1).astype(np.uint8, order="C")
     )
 
 
@@ -46,22 +43,10 @@ class Branch:
     Pictures and maps are bytes at BYTE_SCALE. The context has a scale of its own, or stays in float in a float model.
     """
 
-    def __init__(self, model: Model, name: str, threads: int | None) -> None:
-        try:
-            graph = onnx.load_from_string(model.graphs[name])
-        except DecodeError:
-            graph = onnx.ModelProto()
-        self._inputs, self._output = INPUTS[name], OUTPUTS[name]
-        if {value.name for value in graph.graph.input} != set(self._inputs):
-            raise UsageError(f"{model.folder / name}.onnx is damaged, or is not the {name} graph of a generator.")
-        constants = {tensor.name: tensor for tensor in graph.graph.initializer}
-        ends = {"QuantizeLinear": "input", "DequantizeLinear": "output"}
-        self.scales = {  # of the inputs and the output; none in a float graph
-            end: float(onnx.numpy_helper.to_array(constants[node.input[1]]))
-            for node in graph.graph.node
-            if node.op_type in ends and (end := getattr(node, ends[node.op_type])[0]) in (*self._inputs, self._output)
-        }
-        self._session = open_session((integer_form(graph) if self.scales else graph).SerializeToString(), threads)
+    def __init__(self, model: Model, name: str, threads: int | None, cache: Path | None = None) -> None:
+        form = cpu_form(model, name, cache)
+        self._inputs, self._output, self.scales = INPUTS[name], OUTPUTS[name], form.scales
+        self._session = open_session(form.graph, threads)
 
     def __call__(self, *inputs: NDArray[Any]) -> NDArray[Any]:
         """On [h, w, c] arrays."""
@@ -85,8 +70,8 @@ class Branch:
 class CpuRunner:
     """Holds no state between calls, so several threads may use it at once."""
 
-    def __init__(self, model: Model, threads: int | None = None) -> None:
-        self.context, self.detail = Branch(model, "context", threads), Branch(model, "detail", threads)
+    def __init__(self, model: Model, threads: int | None = None, cache: Path | None = None) -> None:
+        self.context, self.detail = (Branch(model, name, threads, cache) for name in ("context", "detail"))
         if self.context.scales.get("context") != self.detail.scales.get("context"):
             raise UsageError(f"The two graphs in {model.folder} come from different models. Copy both from one.")
 

@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import logging
-import os
 import re
 import threading
 import time
@@ -13,9 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
-import platformdirs
-
 from edge.errors import TrusscanError
+from edge.inference.cache_files import read_sealed, write_sealed
 from edge.inference.device import Device, NoGpuError
 from edge.inference.engine import Engine
 from edge.inference.engine_build import Profile, build_plan, new_logger
@@ -25,7 +23,6 @@ from edge.inference.reference import Agreement, Example, reference_examples
 log = logging.getLogger(__name__)
 
 PROGRESS_EVERY_S = 5.0
-CHECKSUM_BYTES = hashlib.sha256().digest_size  # a file is its plan followed by the plan's SHA-256
 
 
 def import_tensorrt() -> ModuleType:
@@ -34,25 +31,6 @@ def import_tensorrt() -> ModuleType:
     except ImportError as error:
         hint = "On a Jetson, make the virtual environment with --system-site-packages."
         raise NoGpuError(f"TensorRT does not load ({error}). {hint}") from None
-
-
-def cache_folder(configured: Path | None) -> Path:
-    """systemd names a service's own cache folder in CACHE_DIRECTORY."""
-    return configured or Path(os.environ.get("CACHE_DIRECTORY") or platformdirs.user_cache_dir("trusscan"))
-
-
-def _read_plan(path: Path) -> bytes:
-    stored = path.read_bytes()
-    plan, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
-    if hashlib.sha256(plan).digest() != checksum:
-        raise TrusscanError("It is cut off or damaged.")
-    return plan
-
-
-def _write_plan(path: Path, plan: bytes) -> None:
-    unfinished = path.with_suffix(f".{os.getpid()}.part")
-    unfinished.write_bytes(plan + hashlib.sha256(plan).digest())
-    unfinished.replace(path)
 
 
 class EngineCache:
@@ -92,15 +70,17 @@ class EngineCache:
                 self.checked[path] = example.check(engine)
             return engine
 
-        if path.exists():
+        if plan := read_sealed(path):
             try:
-                return load(_read_plan(path))
+                return load(plan)
             except TrusscanError as error:
                 log.warning("Building %s again. %s", path.name, error)
+        elif path.exists():
+            log.warning("Building %s again. It is cut off or damaged.", path.name)
         with self._reporting(f"Building the {name} engine"):
             plan = build_plan(self._tensorrt, self._logger, graph, profile)
         engine = load(plan)
-        _write_plan(path, plan)
+        write_sealed(path, plan)
         return engine
 
     @contextmanager

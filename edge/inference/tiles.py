@@ -30,7 +30,8 @@ def steps(length: int, step: int) -> int:
 def canvas_hw(height: int, width: int) -> tuple[int, int]:
     rows, columns = (max(steps(side, CANVAS_STEP_PX) * CANVAS_STEP_PX, TILE_PX) for side in (height, width))
     if rows * columns > MAX_CANVAS_PX:
-        raise TrusscanError(f"{width}x{height} px pads to over {MAX_CANVAS_PX // 10**6} megapixels; cut it into parts")
+        limit = f"{MAX_CANVAS_PX // 10**6} megapixels"
+        raise TrusscanError(f"at the generator's {width}x{height} px it pads to over {limit}; cut it into parts")
     return rows, columns
 
 

@@ -11,6 +11,7 @@ from edge.errors import UsageError
 from edge.inference.cpu_runner import Branch, CpuRunner
 from edge.inference.model import load_model
 from edge.inference.reference import Agreement, reference_examples
+from tests.doubles.pictures import collage
 
 
 def save_float_graph(path, inputs, output, weights):
@@ -61,6 +62,18 @@ def test_a_damaged_model_is_named(tmp_path, content):
     (tmp_path / "detail.onnx").write_bytes(spoilt.get(content, content))
     with pytest.raises(UsageError, match=r"detail\.onnx is damaged"):
         CpuRunner(load_model(tmp_path))
+
+
+def test_the_cached_form_spares_a_second_start_onnx_and_is_made_again_if_damaged(tmp_path):
+    bgr = collage(64, 64)
+    expected = CpuRunner(load_model(), cache=tmp_path).infer(bgr).depth
+    code = "import sys, edge.scan.run, edge.segment_batch as b, edge.config as c; b.Segmenter(c.load_config())"
+    environment = {**os.environ, "TRUSSCAN_ENGINE_CACHE": str(tmp_path), "TRUSSCAN_BACKEND": "cpu"}
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'onnx' not in sys.modules"], env=environment, check=True)
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes()[:-100])
+    for cache in (tmp_path, tmp_path, file / "cannot be made"):
+        np.testing.assert_array_equal(CpuRunner(load_model(), cache=cache).infer(bgr).depth, expected)
 
 
 def test_onnx_runtime_has_its_telemetry_off_and_stores_nothing(tmp_path):
