@@ -13,8 +13,6 @@ from onnx import helper, numpy_helper
 from edge.inference.session import open_session
 
 BYTE_SCALE = 1 / 128  # pictures and maps are bytes already
-# A tensor's range covers this share of its values on the busiest tile; the rest saturate.
-KEPT_SHARE = 0.99995
 # x86 chips without VNNI add pairs of products in 16 bits, which signed inputs with 8-bit weights would overflow.
 SIGNED_INPUT_WEIGHT_LIMIT = 63
 
@@ -26,14 +24,14 @@ def activations(model: onnx.ModelProto) -> list[str]:
 
 
 def calibrate(model: onnx.ModelProto, feeds: Iterable[Mapping[str, NDArray[np.float32]]]) -> dict[str, float]:
-    """The scale of each activation."""
+    """The scale of each activation. Nothing is clipped: the rare, large values are the tips and flowers."""
     names = activations(model)
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     del probe.graph.output[:]
     probe.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
     session = open_session(probe.SerializeToString())
-    reach = [[np.quantile(np.abs(value), KEPT_SHARE) for value in session.run(names, feed)] for feed in feeds]
+    reach = [[np.abs(value).max() for value in session.run(names, feed)] for feed in feeds]
     return {name: float(top) / 127 for name, top in zip(names, np.max(reach, axis=0), strict=True)}
 
 
