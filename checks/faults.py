@@ -19,7 +19,7 @@ from _robot import TOPICS, Robot, arguments, begin_pass, end_pass
 
 from tests.broker import Listener, Mosquitto, Wire, until
 
-SAME_PLANT_M = 0.25  # the plants of the bundled drive stand about 0.4 m apart or more
+SAME_PLANT_M = 0.25  # the plants of the bundled drive stand farther apart than this
 OVERLAP = 0.3  # the share of faults that a second one joins
 KINDS = ("broker_killed", "link_cut", "kill_9", "camera_stall", "full_disk", "clock_jump", "malformed", "oversized")
 

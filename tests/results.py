@@ -16,6 +16,7 @@ def plant(info, number, picture_px=32):
         stem_diameter_mm=9 + number,
         scale_source="depth",
         confidence=0.9,
+        note="the clock was not set, so the time is wrong" if info.time.year == 1970 else "",
         **place,
     )
     mask = np.zeros((48, 64), np.uint8)

@@ -8,6 +8,7 @@ from edge.measure.records import EARLIEST_TRUSTED_YEAR
 
 TIMESYNC = Path("/run/systemd/timesync")  # systemd-timesyncd makes `synchronized` here once it has had an answer
 JUMP_S = 2.0
+UNSET = "the clock was not set"
 
 
 def now() -> datetime:
@@ -22,7 +23,7 @@ def unix_s(steady_s: float) -> float:
 def doubt(has_battery: bool) -> str:
     """Why the time may be wrong, or nothing. Without a battery a board boots in 1970, or at its last shutdown."""
     if now().year < EARLIEST_TRUSTED_YEAR:
-        return "the clock was not set"
+        return UNSET
     if not has_battery and TIMESYNC.is_dir() and not (TIMESYNC / "synchronized").exists():
         return "the clock was not synchronised"
     return ""

@@ -103,7 +103,8 @@ class LivePass:
     def _store(self, plants: tuple[Plant, ...]) -> None:
         for plant in plants:
             when, doubt = self._clock.check(plant.record.time)
-            note = "; ".join(filter(None, [plant.record.note, doubt and f"time not trusted: {doubt}"]))
+            notes = [note for note in plant.record.note.split("; ") if clock.UNSET not in note]  # ours knows more
+            note = "; ".join(filter(None, [*notes, doubt and f"time not trusted: {doubt}"]))
             record = plant.record.model_copy(update={"time": when, "iso_week": iso_week(when), "note": note})
             head = head_message(replace(plant, record=record), self._parts.source)
             self._parts.outbox.add_head(head.model_copy(update={"time_trusted": not doubt}))
