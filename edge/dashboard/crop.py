@@ -14,7 +14,7 @@ from edge.measure.records import EARLIEST_TRUSTED_YEAR
 
 SHOWN_WEEKS = 52
 MAP_COLUMNS = 60  # at most; a cell is then large enough for a finger
-CELL_STEPS_M = (0.25, 0.5, 1, 2, 2.5, 5)
+CELL_STEPS_M = (0.5, 1, 2, 2.5)  # and their tenfolds; a smaller cell would often fall between two plants
 MOST_DOTS = 1500  # more plants than this only fill the balance chart in
 FIRST_WEEK = f"{EARLIEST_TRUSTED_YEAR}-W01"
 

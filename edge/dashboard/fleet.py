@@ -19,6 +19,7 @@ class Robot:
     state: m.StateMessage | None = None
     stats: m.StatsMessage | None = None
     preview: m.PreviewMessage | None = None
+    keepsake: m.PreviewMessage | None = None  # the latest with a plant in its middle
     stats_s: float = field(default_factory=time.monotonic)
     preview_s: float = field(default_factory=time.monotonic)
 
@@ -61,10 +62,15 @@ class Fleet:
                     robot.online, robot.stats, robot.stats_s = news, None, time.monotonic()
                 case m.StateMessage():
                     robot.state = news
+                    if news.current_pass is None:  # a pass's very last picture is of the empty end of the row
+                        robot.preview, robot.keepsake = robot.keepsake or robot.preview, None
                 case m.StatsMessage():
                     robot.stats, robot.stats_s = news, time.monotonic()
                 case m.PreviewMessage():
                     robot.preview, robot.preview_s = news, time.monotonic()
+                    width = news.mask.size[1]
+                    if any(width < 4 * x < 3 * width for x, _ in news.tips_xy):
+                        robot.keepsake = news
 
     def forget(self, name: str) -> None:
         with self._lock:

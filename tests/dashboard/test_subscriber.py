@@ -183,3 +183,12 @@ def test_a_store_of_format_1_opens(tmp_path):
         found, crop = pass_view(db, "p1"), crop_view(db, "A", None, None)
     assert (found["summary"]["ending"], found["heads"][0]["picture"], len(found["strips"])) == ("completed", 1, 1)
     assert (crop["dots"], crop["target"]["stem_diameter_mm"]) == ([[10, 120]], (8, 12))
+
+
+def test_after_a_pass_the_picture_is_the_last_with_a_plant_in_its_middle(desk):
+    shared = {"pass_id": "p1", "time": 0, "jpeg": jpeg(), "mask": {"size": [360, 640], "counts": ""}}
+    for frame, tips_xy in (("middle", [[300, 50]]), ("edge", [[20, 50]]), ("empty", [])):
+        desk.hear("preview", shared | {"frame": frame, "tips_xy": tips_xy})
+    assert desk.api("preview", robot="r1")["frame"] == "empty"
+    desk.hear("state", {"state": "idle"})
+    assert desk.api("preview", robot="r1")["frame"] == "middle"

@@ -73,7 +73,7 @@ export function Camera({ robot, moving, idle }) {
       <canvas ref=${canvas} hidden=${!masked} />
       <figcaption>
         <span class=${moving ? "now" : ""}>
-          ${moving ? "Live" : "Last picture"}
+          ${moving ? "Live" : "Earlier picture"}
           ${preview.position_m != null && ` · ${amount(preview.position_m, 1, "m")}`}
         </span>
         <label><input type="checkbox" checked=${masked} onChange=${() => setMasked(!masked)} />

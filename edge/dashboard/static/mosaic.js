@@ -10,6 +10,7 @@ const RULER_PX = 28;
 const MOST_ZOOM = 5;
 const ZOOM_STEP = 1.6;
 const PIN_ROOM_PX = 34; // with less room for each plant, pins become dots
+const SHOWN_PLANTS = 6; // with none chosen, the window rests on the last of them
 const LABEL_ROOM_PX = 110;
 
 /** From metres along the row to columns, piece by piece; null if the strips carry no metres. */
@@ -98,10 +99,12 @@ function Viewer({ pass, title, hint, height, follow, selected, onSelect }) {
   }, [zoom]);
 
   const newest = strips.reduce((a, b) => (b.picture > a.picture ? b : a));
-  const focus = selected?.mosaic_x ?? (follow ? newest.x_px + newest.width_px / 2 : null);
+  const shown = (selected ? [selected] : heads.slice(-SHOWN_PLANTS)).filter((head) => head.mosaic_x != null);
+  const middle = shown.length ? (shown[0].mosaic_x + shown.at(-1).mosaic_x) / 2 : null;
+  const focus = follow ? newest.x_px + newest.width_px / 2 : middle;
   useEffect(() => {
     const offset = x(focus) - box.current.scrollLeft;
-    if (focus == null || !width || (offset > 0.1 * width && offset < 0.9 * width)) return;
+    if (focus == null || !width || (selected && offset > 0.1 * width && offset < 0.9 * width)) return;
     box.current.scrollTo({ left: x(focus) - width / 2, behavior: Math.abs(offset) < 2 * width ? "smooth" : "instant" });
   }, [focus, width]);
 
