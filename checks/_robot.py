@@ -128,7 +128,7 @@ def serve(config_file, recording, fps, odometry_url):
     def noted(outbox, head):
         say("made", head.id)
         add_head(outbox, head)
-        if not outbox.unwritten:
+        if not outbox.problem:
             say("stored", head.id)
 
     def picture():

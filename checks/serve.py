@@ -9,13 +9,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 from _robot import TOPICS, arguments, begin_pass
 
-from tests.broker import Listener, Mosquitto, until
+from tests.broker import Listener, Mosquitto, Wire, until
 
 PASSES = 4
 MOST_MIB = 500
@@ -29,11 +30,23 @@ def retimed(recording, folder, fps):
     return len(rows)
 
 
+def time_sigterm(process, heard, wire):
+    """At its slowest: during a pass, with records to send and a link that has silently died."""
+    begin_pass(heard)
+    wire.frozen = True
+    time.sleep(1)
+    began_s = time.monotonic()
+    process.terminate()
+    assert process.wait() == 0
+    return time.monotonic() - began_s
+
+
 def run(options, folder, stack):
     frames = retimed(options.recording, folder / "drive", options.fps)
     broker = stack.enter_context(Mosquitto(folder))
     heard = stack.enter_context(Listener(broker.port, TOPICS))
-    flags = ["--source", folder / "drive", "--broker", broker.url, "--robot", "r1", "--state-dir", folder]
+    wire = stack.enter_context(Wire(broker.port))
+    flags = ["--source", folder / "drive", "--broker", wire.url, "--robot", "r1", "--state-dir", folder]
     process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "edge", "serve", *flags]))
     stack.callback(process.terminate)
     until(lambda: heard["available"])
@@ -49,6 +62,7 @@ def run(options, folder, stack):
     print(f"Scanned {scanned} of {PASSES * frames} frames offered at {options.fps} a second", end=", ")
     print(f"in {1000 * cpu_s / scanned:.0f} ms of CPU time each, decoding and reports included.")
     print(f"Capture to publishing, in ms: {latency}. Peak memory: {peak_mib:.0f} MiB.")
+    print(f"SIGTERM during a pass, on a dead link: {time_sigterm(process, heard, wire):.1f} s.")
     return peak_mib < MOST_MIB
 
 

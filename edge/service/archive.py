@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 MB = 1_000_000
 EVERY_S = 1.0
 TABLES = ("heads.csv", "heads.json", "pass.json")  # the numbers; all else in a pass's folder is pictures
+PASS_FOLDERS = "[0-9]*T[0-9]*-????????"  # nothing else is ever deleted
 WAITING_REPORTS = 3  # passes that end faster than they can be written get their tables only
 
 
@@ -45,7 +46,7 @@ class Archive:
         self._open: Path | None = None
         self._due = threading.Event()
         self._root.mkdir(exist_ok=True)
-        self._earlier = sorted(path for path in self._root.iterdir() if path.is_dir())
+        self._earlier = sorted(path for path in self._root.glob(PASS_FOLDERS) if path.is_dir())
 
     def begin(self, pass_id: str) -> tuple[ScanWriter | None, Path | None]:
         """Where this pass's pictures and mosaic go, if there is room for them."""
@@ -71,8 +72,8 @@ class Archive:
         while self._earlier:
             self._account(self._earlier.pop(0))
         while True:
-            last = done.is_set()
             self._due.clear()
+            last = done.is_set()
             self._tend()
             if last:
                 return
@@ -85,7 +86,7 @@ class Archive:
         try:
             try:
                 self._outbox.retry()
-                for summary in [] if self._outbox.unwritten else self._outbox.passes(ended=True):
+                for summary in [] if self._outbox.problem else self._outbox.passes(ended=True):
                     self._write(summary)
             finally:
                 self._make_room()
@@ -140,7 +141,7 @@ class Archive:
         self._shed_unsent_pictures()
         while self._sizes and self._over_budget(with_open=False):
             oldest = next(iter(self._sizes))
-            if self._outbox.unwritten or self._outbox.holds_letters_of(oldest.name):
+            if self._outbox.problem or self._outbox.holds_letters_of(oldest.name):
                 break
             _remove([oldest])
             del self._sizes[oldest]

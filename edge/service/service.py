@@ -36,7 +36,7 @@ RATE_SAMPLES = 3  # rates are averaged over two intervals
 WATCHDOG_S = 0.5
 STUCK_S = 10.0  # no frame takes this long
 # Seconds after `stop` is called; with the goodbye to the broker, it all fits in five.
-PASS_ENDED_BY_S, DELIVERED_BY_S = 2.0, 3.0
+PASS_ENDED_BY_S, DELIVERED_BY_S = 2.0, 2.5
 
 
 class Service:

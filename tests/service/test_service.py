@@ -97,6 +97,9 @@ def test_an_error_in_the_pipeline_ends_the_pass_with_what_it_had_and_three_end_t
 
 def test_old_pictures_go_first_and_tables_stay(rig):
     rig.picture_px = 400
+    foreign = rig.state_dir / "passes" / "0 my own notes" / "photo.jpg"
+    foreign.parent.mkdir(parents=True)
+    foreign.touch()
     rig.serve({"service.max_disk_mb": 4})
     passes = []
     while not passes or (rig.state_dir / "passes" / passes[0] / "plants").exists():
@@ -106,6 +109,7 @@ def test_old_pictures_go_first_and_tables_stay(rig):
         rig.end(command_id=f"e{len(passes)}")
         table(rig, passes[-1])
     assert all(len(table(rig, pass_id)) >= 2 for pass_id in passes)
+    assert foreign.exists()
     assert all(head["thumbnail"] for head in rig.heard["heads"])
     until(lambda: archive._size(rig.state_dir) <= 4e6)
 
