@@ -155,7 +155,9 @@ function Viewer({ pass, title, hint, height, follow, selected, onSelect }) {
   };
   const mark = (at) => {
     const left = x(metres.column(at));
-    return near(left) && left < full - 40 && html`<span key=${at} style=${{ left }}>${brief(at)} m</span>`;
+    // A label that the window cuts would read as another number.
+    const whole = left >= scrolled && left + LABEL_ROOM_PX / 2 < Math.min(full, scrolled + width);
+    return whole && html`<span key=${at} style=${{ left }}>${brief(at)} m</span>`;
   };
   return html`
     <${Card} title=${title} hint=${hint} tools=${tools}>
