@@ -30,16 +30,20 @@ class Gauge:
         self._from, self._pan, self._depth_m, self._near = reading, 0.0, 0.0, True
 
     def learn(self, move: Move | None, reading: float | None) -> None:
-        changed, self._reading = reading != self._reading, reading
-        if move is None or move.after_break:
-            return self._restart(reading if move else None)
+        last, self._reading = self._reading, reading
+        if move is None:
+            return self._restart(None)
+        if move.after_break:
+            self._restart(last)
         if move.near and move.metres is not None and abs(move.pan) > FROZEN_PAN:
             self._depth_per_pan.append(move.metres / move.pan)
         if reading is None or self._from is None:
             return self._restart(reading)
         self._pan, self._near = self._pan + move.pan, self._near and move.near
         self._depth_m += math.nan if move.metres is None else move.metres
-        if changed and abs(self._pan) >= SAMPLE_PAN:  # only at a change, since odometry may come slower than frames
+        if (
+            reading != last and abs(self._pan) >= SAMPLE_PAN
+        ):  # only at a change, since odometry may come slower than frames
             if PLAUSIBLE_M[0] < abs((reading - self._from) / self._pan) < PLAUSIBLE_M[1]:  # else it stalled or jumped
                 self._per_pan[self._near].append((reading - self._from) / self._pan)
                 if abs(self._depth_m) > 0:
@@ -80,18 +84,14 @@ class Odometer:
         self._seen_x = self._slack_m = self._doubted_m = self._frozen_pan = 0.0
         self._reading: float | None = None
 
-    def step_m(self, reading: float | None) -> float | None:
-        """What this reading says of the travel since the last frame."""
-        if reading is None or self._reading is None or self._gauge.sense is None:
-            return None
-        return self._gauge.sense * (reading - self._reading)
-
     def accept(self, reading: float) -> float:
-        """x by the reading alone, for a frame whose picture says nothing."""
+        """x by the reading alone, when the pictures have nothing to say."""
         if self.origin is None:
             self.origin = self._anchor = reading, self._seen_x
         elif not self.trusted and self._reading is not None and self._gauge.ready:
-            self._anchor, self.epoch = (self._reading, self._seen_x), self.epoch + 1
+            slipped = self._reading, self._seen_x
+            if self._off_m(slipped, reading) < self._off_m(self._anchor, reading):  # else it has caught up
+                self._anchor, self.epoch = slipped, self.epoch + 1
         self._reading = reading
         return self._trust(reading)
 

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median_low
 
 import numpy as np
 
 from edge.config import Config
+from edge.measure.flowering import count_open, flowering_height_mm, own_flowers
 from edge.measure.lens import Floats, Lens
 from edge.measure.sighting import Sighting
 from edge.measure.stem_depth import StemDepth, choose_depth
@@ -15,12 +17,14 @@ from edge.measure.tracker import Followed
 SHARP_SHARE = 0.6  # of the plant's sharpest views; softer ones would widen the stem
 TIP_AGREES_M = 0.02
 DIAMETER_REACHES_MM = (15, 30, 60)  # the stretch is widened until it steps past the clip or joint
-TRUSS_AGREES_MM = 20
-MIN_TRUSS_SHARE = 0.25  # of the views that show flowers
 LEAF_BOX_M = (0.25, 0.1, 0.25)  # leaf area is taken this far to each side of the tip, above it and below it
 LEAF_GRID = 48
 MIN_LEAF_BOX_SEEN = 0.85
-WIDTH_ERROR_PX, LONE_VIEW_ERROR_PX, TAPER_MM_PER_MM = 0.3, 1.0, 0.01  # what views share, and so cannot average out
+# The parts of a diameter's error, fitted on rendered drives.
+WIDTH_ERROR_PX, WIDTH_ERROR = 0.12, 0.018  # shared by all views, so never averaged out
+LONE_VIEW_ERROR_PX = 0.6
+HIDDEN_ERROR = 0.035  # of the diameter, when a joint, clip or leaf covers the very spot
+TAPER_MM_PER_MM = 0.01
 GOOD_DIAMETER_MM = 0.5
 UNMEASURED_CONFIDENCE = 0.2
 
@@ -57,14 +61,13 @@ def measure(plant: Followed, lens: Lens, config: Config, depth_agrees: bool | No
     """`depth_agrees` tells whether the sensor's and the odometry's metres were the same over the pass."""
     views = [view for _, view in sorted(plant.track.views.items())]
     good = [view for view in views if not view.quality.fault]
-    result = Measured(_tip_row(good or views))
+    result = Measured(median_low(view.stem[0, 1] for view in good or views))
     depth, why_not = choose_depth(views, result.tip_row, lens, config, depth_agrees)
     result.depth, result.notes = depth, [] if depth else [f"no scale: {why_not}"]
     sureness = math.sqrt(min(1, plant.presence / 0.6))
     result.confidence = UNMEASURED_CONFIDENCE * sureness
-    counts = sorted(len(view.flowers) for view in good)
-    if np.count_nonzero(counts) >= min(2, len(counts)) > 0:  # leaves hide flowers, so the fuller views are right
-        result.open_flowers = counts[min(len(counts) - 1, int(0.75 * len(counts)))] or None
+    flowers = own_flowers(good) if good else {}
+    result.open_flowers = count_open(flowers) if good else None
     if good and result.open_flowers is None:
         result.notes.append("no open flower seen")
     if depth is None:
@@ -87,19 +90,11 @@ def measure(plant: Followed, lens: Lens, config: Config, depth_agrees: bool | No
         tip_sureness = math.sqrt(min(1, len(agreeing) / len(views) / 0.6))
         result.confidence = sureness * tip_sureness * math.erf(GOOD_DIAMETER_MM / error_mm / math.sqrt(2))
     if result.open_flowers:
-        _flowering_height(result, along)
+        result.flowering_height_mm = flowering_height_mm(flowers, along)
+        if result.flowering_height_mm is None:
+            result.notes.append("the flowering truss's joint was not seen")
     _leaf_area(result, plant, [view for view in good if view in agreeing], z_m, lens)
     return result
-
-
-def _tip_row(views: Sequence[Sighting]) -> float:
-    """The height that most views agree on. A leaf can only make a tip seem lower, so ties go to the higher."""
-    rows = np.sort([view.stem[0, 1] for view in views])
-    close = np.abs(rows[:, None] - rows) < 0.015
-    support = close.sum(axis=1)
-    agreed = rows[close[np.argmax(support >= max(min(2, support.max()), 0.6 * support.max()))]]
-    agreed = rows[np.abs(rows - np.median(agreed)) < 0.015] if len(agreed) > 2 else agreed
-    return float(np.median(agreed))
 
 
 def _diameter(
@@ -123,34 +118,18 @@ def _diameter(
     result.diameter_at_mm = float(np.median([at for _, at in found]))
     if abs(result.diameter_at_mm - wanted_mm) > DIAMETER_REACHES_MM[0]:
         result.notes.append(f"diameter taken {result.diameter_at_mm:.0f} mm below the tip, where the stem is clear")
+    hidden = np.mean([np.interp(wanted_mm, mm, np.isnan(view.thickness)) for view, mm in along.items()])
     pixel_mm = 1000 * depth.middle_m / lens.focal_xy[0]
     scatter_mm = 1.5 * np.median(np.abs(diameters - result.diameter_mm))
     return math.hypot(
         WIDTH_ERROR_PX * pixel_mm,
+        WIDTH_ERROR * result.diameter_mm,
+        HIDDEN_ERROR * result.diameter_mm * hidden,
         LONE_VIEW_ERROR_PX * pixel_mm / len(found),
-        scatter_mm / len(found) ** 0.25,  # neighbouring views err alike, so they average out slowly
+        scatter_mm / math.sqrt(len(found)),
         depth.error * result.diameter_mm,
         TAPER_MM_PER_MM * (result.diameter_at_mm - wanted_mm),
     )
-
-
-def _flowering_height(result: Measured, along: dict[Sighting, Floats]) -> None:
-    """The highest joint that enough views agree on."""
-    heights, owners = [], []
-    for number, (view, mm) in enumerate(along.items()):
-        for truss in view.trusses[np.isfinite(view.trusses).all(axis=1)]:
-            heights.append(mm[np.square(view.stem - truss).sum(axis=1).argmin()])
-            owners.append(number)
-    joints, views = np.array(heights), np.array(owners)
-    needed = max(min(2, len(along)), MIN_TRUSS_SHARE * len(set(owners)))
-    for joint in np.sort(joints[joints > 0]):
-        close = np.abs(joints - joint) <= TRUSS_AGREES_MM
-        if len(set(views[close])) >= needed:
-            for _ in range(3):  # from the cluster's upper edge to its middle
-                joint = np.median(joints[np.abs(joints - joint) <= 1.5 * TRUSS_AGREES_MM])
-            result.flowering_height_mm = float(joint)
-            return
-    result.notes.append("the flowering truss's joint was not seen")
 
 
 def _leaf_area(result: Measured, plant: Followed, views: list[Sighting], z_m: float, lens: Lens) -> None:

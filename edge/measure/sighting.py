@@ -15,11 +15,11 @@ from edge.sources.frame import Frame
 SAME_STEM = 0.025  # two lines this close (in slope; 2 cm) are one stem
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sighting:
     """Points are slopes (see lens.py). It holds no picture, so a plant's dozens of sightings stay small."""
 
-    pose: Pose
+    pose: Pose  # may be corrected later
     quality: Quality
     elapsed_s: float
     confidence: float

@@ -118,5 +118,5 @@ def _fit(source: ScaleSource, rows: Floats, table: Floats, error: float) -> Stem
     everywhere = rows - rows[known].mean()
     inside = everywhere.clip(down[0], down[-1])  # beyond what was seen, the stem goes straight on
     smooth = np.polyval(curve, inside) + curve[1] * (everywhere - inside)
-    scatter = float(np.median(np.abs(nearness - fitted)))
+    scatter = float(np.nanmedian(np.abs(typical / table[:, known] - fitted)))
     return StemDepth(source, rows, typical / smooth.clip(0.6, 1.6), float(np.hypot(error, scatter)))

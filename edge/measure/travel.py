@@ -1,27 +1,27 @@
 """Where the camera is along the row, from odometry, from the pictures, or from both."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
 
 from edge.config.scan import MountSettings
 from edge.measure.lens import Lens
 from edge.measure.odometer import Gauge, Odometer
 from edge.measure.records import PassInfo
+from edge.measure.wheels import LONG_STEP_S, STEADY_SHARE, Turn, Wheels
 from edge.mosaic.motion import Motion, Move
 from edge.mosaic.sketch import Sketch
 from edge.sources.frame import Frame
 
 NOMINAL_DISTANCE_M = 0.7  # keeps the mosaic and the tracker going without a scale; never reported
 DEPTH_ERROR, NEAR_ERROR, FAR_ERROR = 0.15, 0.5, 3.0  # of a step seen by depth, on near plants, on the rows behind
-USUAL_SPEED_M_S, TOP_SPEED_M_S = 1.0, 3.0
 NO_OVERLAP = 0.6  # of the picture's width
 COAST_S = 0.25  # a break this short is crossed at the last speed, to within about 2 cm
 FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
-STEADY_SHARE = 0.6  # two steps that differ by less are alike
+STOOD_PAN = 0.1  # so small a move across dropped frames shows that the robot stood
 STILL_PAN = 0.003
 USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
 UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
-UNSIGNED_M = 0.003
 SAME_SCALE = 0.1
 WORTH_A_NOTE_M = 0.1
 
@@ -46,65 +46,89 @@ class Travel:
     def __init__(self, lens: Lens, mount: MountSettings, info: PassInfo) -> None:
         self.pose = Pose()
         self.stem_parallax = 1.0  # a stem's change of slope for a unit of pan; near leaves move a little more
-        self.mirrored = False  # the last frame showed that all poses before it had left and right confused
+        self.mirrored = False  # the last frame showed that the odometry counts the other way than was assumed
         self._lens, self._mount, self._info = lens, mount, info
-        self._motion, self._gauge = Motion(lens), Gauge()
+        self._motion, self._gauge, self._wheels = Motion(lens), Gauge(), Wheels()
         self._odometer = Odometer(self._gauge)
         self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
         self._time_s: float | None = None
-        self._odometry_m: float | None = None  # its last step
-        self._pan_step = self._step_s = self._blind_s = self._forward = 0.0
+        self._steps: deque[tuple[float, float]] = deque(maxlen=4)  # the last pans, with their durations
+        self._blind_s = self._forward = 0.0
         self._lost_at = ""
+        self._no_start = False  # nothing measured the way from a live pass's start to its first odometry
         self._unscaled_pan = 0.0
 
     def advance(self, frame: Frame, sketch: Sketch) -> Pose:
         reading = frame.odometry_m if frame.odometry_m is not None and math.isfinite(frame.odometry_m) else None
         step_s = frame.time_s - self._time_s if frame.time_s is not None and self._time_s is not None else 0.0
-        odometry_m = self._odometer.step_m(reading)
-        speed = abs(odometry_m) / step_s if odometry_m is not None and step_s > 0 else None
-        coasted = self._pan_step * (step_s / self._step_s if step_s > 0 and self._step_s > 0 else 1)
-        distance_m = self._distance_m() or NOMINAL_DISTANCE_M
-        expected = coasted if odometry_m is None else odometry_m / distance_m
-        move, overlap_m = None, NO_OVERLAP * self._lens.field * max(distance_m, NOMINAL_DISTANCE_M)
-        if speed is not None and speed <= USUAL_SPEED_M_S and speed * step_s > overlap_m:
-            self._motion.restart(frame, sketch)  # frames were dropped, so any likeness would be chance
-        else:
-            move = self._motion.follow(frame, sketch, self.pose.pan - self._registered[1].pan + expected)
-        sense = self._gauge.sense
+        wheels = self._wheels.turn(reading, frame.time_s)
+        coasted = self._coast(step_s)
+        move, sense = self._register(frame, sketch, wheels, coasted, step_s), self._gauge.sense
         self._gauge.learn(move, reading)
-        self.mirrored = sense is not None and sense != self._gauge.sense
+        self.mirrored = (sense or 1) != (self._gauge.sense or 1)
+        if reading is not None and not self._odometer.origin and self._info.start_position_m is not None:
+            self._no_start = (
+                abs(self._unscaled_pan) > 2 * UNSCALED_PAN or self._blind_s > COAST_S or bool(self._lost_at)
+            )
 
-        last, last_m, self._odometry_m = self.pose, self._odometry_m, odometry_m
+        last = self.pose
         if move is None:
-            self._step_blind(reading if speed is None or speed <= TOP_SPEED_M_S else None, coasted, step_s)
+            self._step_blind(None if wheels.impossible else reading, coasted, step_s)
         else:
             start_x, start = (self._x_m, last) if move.after_break else self._registered
             if move.after_break and self._blind_s > COAST_S:
                 self._lost_at = self._lost_at or frame.name
-            if sense != self._gauge.sense and reading is not None:  # x counts the other way, or for the first time
+            if reading is not None and sense != self._gauge.sense:  # the odometry's way has just been learnt
                 self._x_m, sweep, scaled = self._odometer.accept(reading), move.pan, True
+            elif reading is not None and wheels.resumed:
+                self._x_m, scaled = self._odometer.accept(reading), True
+                sweep = (self._x_m - start_x) / (self._distance_m() or NOMINAL_DISTANCE_M) if sense else move.pan
             else:
-                steady = odometry_m and last_m and abs(odometry_m / last_m - 1) < STEADY_SHARE
-                sweep, scaled = self._step_seen(move, start_x, reading, odometry_m if steady else None)
+                sweep, scaled = self._step_seen(move, start_x, reading, wheels)
             self._blind_s, self._unscaled_pan = 0.0, self._unscaled_pan + (0 if scaled else move.pan)
             pan = move.pan if move.near or self._gauge.distance_m() is None else sweep
             rise_px, log_exposure = start.rise_px + move.rise_px, start.log_exposure + move.log_exposure
             self._settle(Pose(start.pan + pan, start.sweep + sweep, rise_px, log_exposure), scaled)
-            self._registered, self._pan_step, self._step_s = (self._x_m, self.pose), self.pose.pan - last.pan, step_s
+            self._registered = self._x_m, self.pose
+            if last.registered:
+                self._steps.append((pan, max(step_s, 0)))
         if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
             self._forward = math.copysign(1, self.pose.pan)
         self._time_s = frame.time_s
         return self.pose
 
-    def _step_seen(
-        self, move: Move, start_x: float, reading: float | None, steady_m: float | None
-    ) -> tuple[float, bool]:
+    def _register(self, frame: Frame, sketch: Sketch, wheels: Turn, coasted_pan: float, step_s: float) -> Move | None:
+        """After dropped frames, a likeness that does not fit the time that has passed is chance."""
+        distance_m, sense = self._distance_m() or NOMINAL_DISTANCE_M, self._gauge.sense
+        expected = wheels.step_m * sense / distance_m if wheels.step_m is not None and sense else coasted_pan
+        far_pan = NO_OVERLAP * self._lens.field
+        if wheels.steady and abs(wheels.step_m or 0) > far_pan * max(distance_m, NOMINAL_DISTANCE_M):
+            self._motion.restart(frame, sketch)
+            return None
+        expected += self.pose.pan - self._registered[1].pan
+        move = self._motion.follow(frame, sketch, expected)
+        stalled = wheels.step_m is None and step_s > LONG_STEP_S and step_s > 2 * self._usual_step_s
+        if abs(expected) > far_pan and (move is None or (stalled and abs(move.pan) > STOOD_PAN)):
+            self._motion.restart(frame, sketch)
+            return None
+        return move
+
+    @property
+    def _usual_step_s(self) -> float:
+        return sum(step_s for _, step_s in self._steps) / max(len(self._steps), 1)
+
+    def _coast(self, step_s: float) -> float:
+        """The pan in this time, at the speed of the last few frames."""
+        pan = sum(pan for pan, _ in self._steps) / max(len(self._steps), 1)
+        return pan * step_s / self._usual_step_s if step_s > 0 and self._usual_step_s else pan
+
+    def _step_seen(self, move: Move, start_x: float, reading: float | None, wheels: Turn) -> tuple[float, bool]:
         """Moves x on. Returns the sweep since `start_x`, and whether a real scale stands behind the pictures' step."""
         seen_m, error, scaled = self._seen_metres(move)
         step_m, error_m, rolling = start_x + seen_m - self._x_m, error * abs(seen_m), False
-        if steady_m and self._odometer.trusted and abs(move.pan) > STILL_PAN:
+        if wheels.steady and wheels.step_m and self._odometer.trusted and abs(move.pan) > STILL_PAN:
             # The wheels roll on as before and the picture moves too, so a disagreement is the picture's mistake.
-            step_m, error_m, rolling = steady_m, 0.0, True
+            step_m, error_m, rolling = wheels.step_m * (self._gauge.sense or 1), 0.0, True
         self._x_m = self._odometer.advance(reading, move.pan, step_m, error_m)
 
         distance_m = self._distance_m()
@@ -134,10 +158,13 @@ class Travel:
             self._lost_at, self._unscaled_pan = "", 0.0
         measured = odometer.trusted or (scaled and abs(self._unscaled_pan) < UNSCALED_PAN and self._blind_s <= COAST_S)
         x_m = self._x_m if measured and not self._lost_at else None
-        # Until the pictures show which way the odometry counts, a reading is a position but not an x.
-        unsigned = odometer.trusted and not self._gauge.sense and abs(self._x_m) > UNSIGNED_M
-        epoch = odometer.epoch if odometer.trusted and not unsigned else None
-        self.pose = replace(pose, x_m=None if unsigned else x_m, position_m=self.position_m(x_m), epoch=epoch)
+        epoch = odometer.epoch if odometer.trusted else None
+        self.pose = replace(pose, x_m=x_m, position_m=self.position_m(x_m), epoch=epoch)
+
+    def mirror(self, pose: Pose) -> Pose:
+        """Corrects an earlier pose, when `mirrored` says so."""
+        origin = self._odometer.origin
+        return replace(pose, x_m=2 * origin[1] - pose.x_m) if origin and pose.x_m and pose.epoch is not None else pose
 
     def _distance_m(self) -> float | None:
         return self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
@@ -159,6 +186,11 @@ class Travel:
         return move.pan * NOMINAL_DISTANCE_M, FAR_ERROR, False
 
     @property
+    def odometry_works(self) -> bool:
+        """It has been seen to move with the pictures."""
+        return self._gauge.ready
+
+    @property
     def depth_agrees(self) -> bool | None:
         """Whether the depth sensor's metre and the odometry's are the same; None without both."""
         ratio = self._gauge.depth_ratio
@@ -166,7 +198,7 @@ class Travel:
 
     def position_m(self, x_m: float | None) -> float | None:
         """An x on the scale of the records."""
-        if x_m is None:
+        if x_m is None or self._no_start:
             return None
         forward = self._forward or math.copysign(1, self._x_m)
         if self._info.start_position_m is None and self._odometer.origin:
@@ -187,6 +219,8 @@ class Travel:
                 f"The odometry counts {self._gauge.depth_ratio:.2f} m for each metre that the depth sensor sees; "
                 "check the wheel's calibration and the depth unit."
             )
+        if self._no_start:
+            notes.append("Positions are unknown: the robot was already driving when the odometry began.")
         if self._lost_at:
             notes.append(
                 f"Positions from frame {self._lost_at} on are unknown: nothing measured the stretch before it."

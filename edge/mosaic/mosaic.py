@@ -68,7 +68,7 @@ class Mosaic:
         lens: Lens,
         new_canvas: Callable[[int, int], Canvas],
         folder: Path | None,
-        position_m: Callable[[float], float | None],
+        position_m: Callable[[float | None], float | None],
     ) -> None:
         self.problem = ""
         self._lens, self._folder, self._position_m = lens, folder, position_m
@@ -151,13 +151,12 @@ class Mosaic:
         return strips
 
     def _release(self, number: int) -> Strip:
-        panels, left = self._canvas.read(number * CHUNK_PX, CHUNK_PX), number * CHUNK_PX
+        start, panels = number * CHUNK_PX, self._canvas.read(number * CHUNK_PX, CHUNK_PX)
         self._save(lambda folder: save_chunk(folder, number, panels))
-        ruler = sorted(self._ruler[-24:])
-        ends = (self._position_m(x_m) for x_m in ruler_at(ruler, [left, left + CHUNK_PX]))
-        return Strip(
-            left, panels.bgr[self._margin : self._margin + self._height], *(ends if ruler[1:] else (None,) * 2)
-        )
+        left, right = max(start, self._fronts[-1].x), min(start + CHUNK_PX, self._fronts[1].x + self._width)
+        left_m, right_m = map(self._position_m, ruler_at(sorted(self._ruler[-24:]), [left, right]) or (None, None))
+        rows = slice(self._margin, self._margin + self._height)
+        return Strip(left, panels.bgr[rows, left - start : right - start], left_m, right_m)
 
     def _save(self, write: Callable[[Path], object]) -> None:
         """A full disk costs the mosaic, never the plants."""

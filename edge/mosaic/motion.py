@@ -9,7 +9,7 @@ from edge.mosaic.register import Match, Reference, middle
 from edge.mosaic.sketch import Sketch
 from edge.sources.frame import Frame
 
-KEEP_REFERENCE = 0.015  # a smaller pan is measured against the same frame again, so a standing robot cannot drift
+KEEP_REFERENCE = 0.05  # a smaller pan is measured against the same frame again, so small steps add up no drift
 MIN_DEPTH_MATCHES = 5
 MAX_PARALLAX = 5.0
 TRUSTED_DEPTH_M = (0.15, 3.0)
@@ -67,7 +67,7 @@ class Motion:
         return move
 
     def restart(self, frame: Frame, sketch: Sketch) -> None:
-        """In place of `follow`, for a frame that is known to share nothing with those before it."""
+        """For a frame that is known to share nothing with those before it."""
         self._reference, self._unregistered = None, (Reference(sketch), frame)
 
     def _parallax(self, reference: Reference, sketch: Sketch, near: Move) -> float:

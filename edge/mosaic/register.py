@@ -24,7 +24,7 @@ MIN_MATCHES = 8
 SURE_SHARE = 0.45  # with this share of the corners in view matched, no search is needed
 # Unrelated leaves look alike by chance, but not in a window twice as wide, and not all on the same row.
 WIDE_LIKENESS, MIN_WIDE_MATCHES, SAME_ROW_PX = 0.6, 5, 0.55
-MAX_FAR_SHIFT = 0.25  # of the width; posts and wires repeat, so a long match without near plants proves nothing
+MAX_NEAR_SHIFT, MAX_FAR_SHIFT = 0.5, 0.25  # of the width; posts and wires repeat, so a longer match proves nothing
 SEARCHED_CORNERS = 40
 SEARCH_RISE = 0.05  # of the height: a hand-held camera's jolt
 PARALLAX = 0.45  # near leaves move within this share of each other's shift
@@ -52,7 +52,7 @@ class Reference:
         """`prior_px` is the expected shift to the right. A wrong prior costs time, not accuracy."""
         prior_px /= sketch.shrink
         near, pairs = True, _match(self.sketch.near_texture, sketch.near_texture, self._near_corners, prior_px)
-        if pairs is None:
+        if pairs is None or abs(_shift_px(pairs)) > MAX_NEAR_SHIFT * sketch.grey.shape[1]:
             texture = self.sketch.texture
             near, pairs = False, _match(texture, sketch.texture, _corners(texture, None), prior_px)
             if pairs is None or abs(_shift_px(pairs)) > MAX_FAR_SHIFT * texture.shape[1]:

@@ -17,6 +17,7 @@ from edge.mosaic.mosaic import Mosaic
 from edge.scan.results import Plant
 
 SAME_PLANT_M = 0.07  # heads hang farther apart than this, even where two stems share a root
+ASIDE_ERROR_M = 0.15  # for each unit of slope
 LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
 # Where the near row has not begun or has a hole, the generator takes the next row for it. A head is in that row
 # when its neighbours are much nearer, so a far one without neighbours waits a little for some to come.
@@ -33,11 +34,26 @@ class Candidate:
     x_m: float | None
     sweep: float  # at which it is dead ahead
     distance_m: float | None
+    aside: float  # the slope of its most central view; seen only from the side, a wrong distance misplaces it
+    seen_at: frozenset[float]  # the sweep of each of its frames
+
+    @classmethod
+    def of(cls, followed: Followed, measured: Measured) -> "Candidate":
+        views = followed.track.views.values()
+        return cls(
+            measured.tip_x_m,
+            followed.track.slope_at(0, followed.parallax) / followed.parallax,
+            measured.depth.middle_m if measured.depth else None,
+            min(abs(view.stem[0, 0]) for view in views),
+            frozenset(view.pose.sweep for view in views),
+        )
 
     def is_same(self, other: "Candidate") -> bool:
+        """Heads that were seen side by side must coincide; others need only be as close as their places are known."""
+        apart = len(self.seen_at & other.seen_at) < 2
         if self.x_m is None or other.x_m is None:
-            return abs(self.sweep - other.sweep) < SAME_PLANT
-        return abs(self.x_m - other.x_m) < SAME_PLANT_M
+            return abs(self.sweep - other.sweep) < SAME_PLANT * (2 if apart else 1)
+        return abs(self.x_m - other.x_m) < SAME_PLANT_M + apart * ASIDE_ERROR_M * max(self.aside, other.aside)
 
     def is_behind(self, other_m: float | None) -> bool:
         return bool(self.distance_m and other_m and self.distance_m > max(BEHIND_RATIO * other_m, other_m + BEHIND_M))
@@ -57,13 +73,11 @@ class CropRegister:
         """The plants to report now. `pose` is None at the end of the pass."""
         for followed in passed:
             measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
-            distance_m = measured.depth.middle_m if measured.depth else None
-            sweep = followed.track.slope_at(0, followed.parallax) / followed.parallax
-            if distance_m and self._lens.known and distance_m > self._config.measure.max_distance_m:
+            candidate = Candidate.of(followed, measured)
+            if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
                 self._too_far += 1
-            elif distance_m or len(followed.track.views) > 2 or followed.track.last.pose.epoch is None:
-                # What is left out here was glimpsed, and did not move as the odometry says that a plant must.
-                self._waiting.append((Candidate(measured.tip_x_m, sweep, distance_m), followed, measured))
+            elif candidate.distance_m or not self._should_have_distance(followed.track):
+                self._waiting.append((candidate, followed, measured))
         if not self._waiting:
             return ()
         others = [candidate.distance_m for candidate, _, _ in self._waiting]
@@ -84,6 +98,11 @@ class CropRegister:
                 plants.append(self._enter(followed, measured))
         return tuple(plants)
 
+    def _should_have_distance(self, track: Track) -> bool:
+        """With sound odometry, a head without a distance was only a glimpse, or did not move as a plant must."""
+        sound = self._travel.odometry_works and self._travel.depth_agrees is not False
+        return sound and all(view.pose.epoch is not None for view in track.views.values())
+
     def _enter(self, followed: Followed, measured: Measured) -> Plant:
         track = followed.track
 
@@ -102,14 +121,14 @@ class CropRegister:
         time = (info.time + timedelta(seconds=elapsed_s if 0 < elapsed_s < LONGEST_PASS_S else 0)).replace(
             microsecond=0
         )
-        distance_m = tip_height_m = None
+        position_m, distance_m, tip_height_m = self._travel.position_m(measured.tip_x_m), None, None
         if depth and measured.tip_y_m is not None:
             tip_height_m = (self._config.mount.height_m or 0) - measured.tip_y_m
             if self._lens.known:
                 distance_m = float(depth.at(measured.tip_row))
             else:
                 notes.append("distance: no focal length (camera.json or mount.fov_deg)")
-            if measured.tip_x_m is None:
+            if position_m is None:
                 notes.append("position: the travel up to here was not measured")
         if time.year < EARLIEST_TRUSTED_YEAR:
             notes.append("the clock was not set, so the time is wrong")
@@ -118,7 +137,7 @@ class CropRegister:
             **info.model_dump(include={"greenhouse", "row", "side", "pass_id"}),
             time=time,
             iso_week=iso_week(time),
-            position_m=_rounded(self._travel.position_m(measured.tip_x_m), 3),
+            position_m=_rounded(position_m, 3),
             distance_m=_rounded(distance_m, 3),
             tip_height_m=_rounded(tip_height_m, 3),
             stem_diameter_mm=_rounded(measured.diameter_mm, 2),

@@ -68,7 +68,8 @@ class RowScan:
             [Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in found.heads]
         )
         if self._travel.mirrored:
-            self._tracker.tracks.clear()
+            for sighting in (view for track in self._tracker.tracks for view in track.views.values()):
+                sighting.pose = self._travel.mirror(sighting.pose)
         tracks = self._tracker.update(pose, not quality.fault, sightings, frame.bgr, found.mask)
         for track in tracks:
             track.estimate_depth(self._lens, self._config, self._travel.depth_agrees)

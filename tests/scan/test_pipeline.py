@@ -12,7 +12,7 @@ from pytest import approx
 from edge.config import Config
 from edge.errors import TrusscanError
 from edge.measure.records import PassInfo
-from tests.doubles.row import DrawnPlant, Row, some_plants
+from tests.doubles.row import DrawnPlant, Row, project, some_plants
 
 PLANTS = some_plants(4)
 XS = [plant.x_m for plant in PLANTS]
@@ -228,6 +228,30 @@ def test_positions_after_a_gap_that_nothing_measured_are_empty():
     assert scanned.summary.gaps
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_camera_stall_while_odometry_is_away_misplaces_and_repeats_no_plant(driven, seed):
+    (row, frames), rng = driven, np.random.default_rng(seed)
+    stall_at = rng.integers(12, 26)
+    stall, away_at = range(stall_at, stall_at + rng.integers(3, 18)), stall_at + rng.integers(-6, 6)
+    frames = [
+        replace(f, depth=None, odometry_m=None if 0 <= n - away_at < 12 else f.odometry_m) for n, f in enumerate(frames)
+    ]
+    scanned = row.scan([f for n, f in enumerate(frames) if n not in stall], info=PassInfo(start_position_m=0))
+    places = [at for at in scanned.column("position_m") if at is not None]
+    nearest = [min(XS, key=lambda x: abs(x - at)) for at in places]
+    assert places == approx(nearest, abs=0.05)
+    assert 1 <= len(places) == len(set(nearest)) <= scanned.summary.heads <= 4
+
+
+def test_a_live_pass_whose_odometry_begins_late_has_no_positions_without_depth(driven):
+    row, frames = driven
+    frames, info = without(frames[:10], "odometry_m") + frames[10:], PassInfo(start_position_m=0)
+    assert_right(row.scan(frames, info=info), position_m=0.015)
+    scanned = row.scan(without(frames, "depth"), info=info)
+    assert scanned.column("position_m") == [None] * 4
+    assert "already driving" in scanned.summary.notes[0]
+
+
 def test_a_few_black_frames_cost_nothing_even_without_odometry(driven):
     row, frames = driven
     frames = [replace(f, bgr=f.bgr * (not 20 <= n < 24), odometry_m=None) for n, f in enumerate(frames)]
@@ -264,6 +288,44 @@ def test_missed_heads_jumping_tips_and_false_heads_change_nothing(seed):
 def test_a_head_of_the_second_row_is_left_out(scale):
     row = Row([DrawnPlant(1.3, z_m=1.55), *PLANTS])
     assert row.scan(row.drive(path(0, END_M), depth=scale, odometry=scale)).summary.heads == 4
+
+
+def test_the_next_row_is_not_taken_for_the_near_one_before_that_begins():
+    row = Row([DrawnPlant(-0.3, z_m=1.15), DrawnPlant(0.2, z_m=1.15), *PLANTS])
+    assert_right(row.scan(row.drive(path(-0.6, END_M))))
+    alone = Row([DrawnPlant(0.2, z_m=1.15)])
+    assert alone.scan(alone.drive(path(-0.6, 1))).summary.heads == 1
+
+
+def test_a_plant_glimpsed_before_a_long_reversal_is_measured_when_it_is_passed():
+    row = Row(PLANTS)
+    assert_right(row.scan(row.drive(path(0, XS[-1] - 0.4, -1.5, END_M, step=0.1), depth=False)))
+
+
+def test_flowers_of_the_row_behind_do_not_count():
+    row = Row([DrawnPlant(0.6, truss_mm=180)])
+    frames = row.drive(path(0, 1.2))
+    for frame in frames:
+        behind = project(np.array([[0.6 - frame.odometry_m, -0.1, 1.2]]))
+
+        def with_stray(head, behind=behind):
+            flowers, trusses = np.vstack([behind, head.flowers_xy]), np.vstack([head.stem_xy[12], head.trusses_xy])
+            return replace(head, flowers_xy=flowers, trusses_xy=trusses)
+
+        row.spoil(frame, lambda heads, change=with_stray: [change(head) for head in heads])
+    scanned = row.scan(frames)
+    assert (scanned.column("flowering_height_mm"), scanned.column("open_flowers")) == (approx([180], abs=4), [3])
+
+
+def test_the_flowering_height_is_drawn_to_the_joint_that_the_stem_shows():
+    row = Row([DrawnPlant(0.6, truss_mm=110, hidden_mm=(112, 128))])
+    assert row.scan(row.drive(path(0, 1.2))).column("flowering_height_mm") == approx([120], abs=3)
+
+
+def test_a_robot_that_never_moves_still_reports_the_plant_in_view():
+    row = Row([DrawnPlant(0.1)])
+    assert row.scan(row.drive([0] * 8)).column("stem_diameter_mm") == approx([10], abs=0.1)
+    assert row.scan(row.drive([0] * 8, depth=False)).column("scale_source") == ["none"]
 
 
 def test_two_heads_close_together_stay_two():
