@@ -67,9 +67,7 @@ class Travel:
         self._gauge.learn(move, reading)
         self.mirrored = (sense or 1) != (self._gauge.sense or 1)
         if reading is not None and not self._odometer.origin and self._info.start_position_m is not None:
-            self._no_start = (
-                abs(self._unscaled_pan) > 2 * UNSCALED_PAN or self._blind_s > COAST_S or bool(self._lost_at)
-            )
+            self._no_start = abs(self._unscaled_pan) > UNSCALED_PAN or self._blind_s > COAST_S or bool(self._lost_at)
 
         last = self.pose
         if move is None:
