@@ -50,7 +50,7 @@ def draw_plant(portrait: Portrait, measured: Measured, lens: Lens) -> bytes:
     cv2.drawMarker(picture, _point(stem[0]), STEM, cv2.MARKER_TRIANGLE_DOWN, 12, 2, cv2.LINE_AA)
     for flower in flowers:
         cv2.circle(picture, _point(flower), 11, FLOWER, 1, cv2.LINE_AA)
-    if measured.depth:
+    if measured.tip_y_m is not None:
         along = measured.along_mm(view)
 
         def at(mm: float) -> Floats:
@@ -59,7 +59,7 @@ def draw_plant(portrait: Portrait, measured: Measured, lens: Lens) -> bytes:
         if measured.flowering_height_mm is not None:
             joint = at(measured.flowering_height_mm)
             line = np.vstack([stem[along < measured.flowering_height_mm], joint])
-            cv2.polylines(picture, [line.round().astype(np.int32)], False, FLOWER, 1, cv2.LINE_AA)
+            cv2.polylines(picture, [line.round().astype(np.int32)], False, FLOWER, 2, cv2.LINE_AA)
             cv2.circle(picture, _point(joint), 4, FLOWER, -1, cv2.LINE_AA)
             _label(picture, f"{measured.flowering_height_mm:.0f} mm", joint - (22, 0), FLOWER, leftwards=True)
         if measured.diameter_mm is not None and measured.diameter_at_mm is not None:

@@ -15,7 +15,7 @@ MAX_PIXELS = 8_000_000  # 8 m of row at full size; this bounds the memory that a
 MAX_WIDTH_PX = 32_000  # what browsers still draw
 RULER_PX = 36
 LABEL_STEPS_M = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
-MIN_LABEL_GAP_PX = 110
+MIN_LABEL_GAP_PX = 200
 MASK = 2
 
 
@@ -88,8 +88,8 @@ class Preview:
         step_m = next((step for step in LABEL_STEPS_M if step >= least_m), least_m) / 5
         ticks = range(math.ceil(low / step_m), math.floor(high / step_m) + 1)
         for tick, x in zip(ticks, self.columns_at([tick * step_m for tick in ticks]), strict=False):
-            cv2.line(band, (x, 0), (x, 6 if tick % 5 else 13), (0, 0, 0))
+            cv2.line(band, (x, 0), (x, 5 if tick % 5 else 10), (0, 0, 0), 2)
             if tick % 5 == 0:
                 text = f"{round(tick * step_m, 1):g} m"
-                (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
-                cv2.putText(band, text, (x - width // 2, 29), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0), 1, cv2.LINE_AA)
+                (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
+                cv2.putText(band, text, (x - width // 2, 33), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (0, 0, 0), 2, cv2.LINE_AA)

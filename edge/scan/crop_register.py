@@ -122,8 +122,9 @@ class CropRegister:
             microsecond=0
         )
         position_m, distance_m, tip_height_m = self._travel.position_m(measured.tip_x_m), None, None
-        if depth and measured.tip_y_m is not None:
+        if measured.tip_y_m is not None:
             tip_height_m = (self._config.mount.height_m or 0) - measured.tip_y_m
+        if depth:
             if self._lens.known:
                 distance_m = float(depth.at(measured.tip_row))
             else:
@@ -140,7 +141,7 @@ class CropRegister:
             position_m=_rounded(position_m, 3),
             distance_m=_rounded(distance_m, 3),
             tip_height_m=_rounded(tip_height_m, 3),
-            stem_diameter_mm=_rounded(measured.diameter_mm, 2),
+            stem_diameter_mm=measured.diameter_mm,
             flowering_height_mm=_rounded(measured.flowering_height_mm, 0),
             open_flowers=measured.open_flowers,
             leaf_area_cm2=_rounded(measured.leaf_area_cm2, 0),

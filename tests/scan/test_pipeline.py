@@ -357,6 +357,13 @@ def test_the_diameter_steps_past_a_clip_and_gives_up_on_a_hidden_stem():
     assert lower.column("stem_diameter_mm") == approx([10, 10], abs=0.1)
 
 
+def test_a_stem_that_leaves_the_top_of_the_picture_is_not_measured_from_there():
+    row = Row([DrawnPlant(0.6, up_m=0.272)])
+    scanned = row.scan(row.drive(path(0, 1.2)))
+    assert scanned.column("stem_diameter_mm") == scanned.column("tip_height_m") == [None]
+    assert "above the picture" in scanned.column("note")[0]
+
+
 def test_noisy_widths_lower_the_confidence():
     rng, row = np.random.default_rng(0), Row([DrawnPlant(0.6)])
     frames = row.drive(path(0, 1.2))
