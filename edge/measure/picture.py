@@ -50,7 +50,7 @@ def draw_plant(portrait: Portrait, measured: Measured, lens: Lens) -> bytes:
     cv2.drawMarker(picture, _point(stem[0]), STEM, cv2.MARKER_TRIANGLE_DOWN, 12, 2, cv2.LINE_AA)
     for flower in flowers:
         cv2.circle(picture, _point(flower), 11, FLOWER, 1, cv2.LINE_AA)
-    if measured.tip_y_m is not None:
+    if measured.depth:
         along = measured.along_mm(view)
 
         def at(mm: float) -> Floats:

@@ -16,7 +16,6 @@ from edge.measure.tracker import Followed
 
 SHARP_SHARE = 0.6  # of the plant's sharpest views; softer ones would widen the stem
 TIP_AGREES_M = 0.02
-TOP_EDGE = 0.012  # of the height: a tip this high may be only where the stem leaves the picture
 DIAMETER_REACHES_MM = (15, 30, 60)  # the stretch is widened until it steps past the clip or joint
 LEAF_BOX_M = (0.25, 0.1, 0.25)  # leaf area is taken this far to each side of the tip, above it and below it
 LEAF_GRID = 48
@@ -79,10 +78,6 @@ def measure(plant: Followed, lens: Lens, config: Config, depth_agrees: bool | No
     agreeing = [view for view in views if abs(view.stem[0, 1] - result.tip_row) * z_m <= TIP_AGREES_M]
     places = [view.pose.x_m + view.stem[0, 0] * z_m for view in agreeing if view.pose.x_m is not None]
     result.tip_x_m = float(np.median(places)) if places else None
-    if np.median([lens.pixels(view.stem[:1])[0, 1] for view in views]) < TOP_EDGE * lens.size_wh[1]:
-        result.tip_y_m = None
-        result.notes.append("not measured: the tip may be above the picture")
-        return result
     if not good:
         result.notes.append(f"not measured: {views[len(views) // 2].quality.fault} in every frame")
         return result

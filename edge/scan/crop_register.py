@@ -1,5 +1,6 @@
 """Enters each plant of a pass once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -18,6 +19,7 @@ from edge.scan.results import Plant
 
 SAME_PLANT_M = 0.07  # heads hang farther apart than this, even where two stems share a root
 ASIDE_ERROR_M = 0.15  # for each unit of slope
+TOP_EDGE = 0.012  # of the height: a tip this high may be only where a stem leaves the picture
 LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
 # Where the near row has not begun or has a hole, the generator takes the next row for it. A head is in that row
 # when its neighbours are much nearer, so a far one without neighbours waits a little for some to come.
@@ -67,15 +69,19 @@ class CropRegister:
         self._config, self._info, self._lens, self._travel, self._mosaic = config, info, lens, travel, mosaic
         self._entered: list[Candidate] = []
         self._waiting: list[tuple[Candidate, Followed, Measured]] = []
-        self._too_far = 0
+        self._left_out: Counter[str] = Counter()  # by reason
 
     def review(self, passed: Sequence[Followed], in_view: Sequence[Track], pose: Pose | None) -> tuple[Plant, ...]:
         """The plants to report now. `pose` is None at the end of the pass."""
         for followed in passed:
+            tips = np.array([view.stem[0] for view in followed.track.views.values()])
+            if np.median(self._lens.pixels(tips)[:, 1]) < TOP_EDGE * self._lens.size_wh[1]:
+                self._left_out["their tips may be above the picture; raise the camera"] += 1
+                continue
             measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
             candidate = Candidate.of(followed, measured)
             if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
-                self._too_far += 1
+                self._left_out["they are farther than measure.max_distance_m"] += 1
             elif candidate.distance_m or not self._should_have_distance(followed.track):
                 self._waiting.append((candidate, followed, measured))
         if not self._waiting:
@@ -151,10 +157,7 @@ class CropRegister:
         )
 
     def notes(self) -> list[str]:
-        limit_m = self._config.measure.max_distance_m
-        return [f"Heads left out as farther than {limit_m:g} m (measure.max_distance_m): {self._too_far}."] * bool(
-            self._too_far
-        )
+        return [f"Stems left out ({count}): {reason}." for reason, count in self._left_out.items()]
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

@@ -360,8 +360,8 @@ def test_the_diameter_steps_past_a_clip_and_gives_up_on_a_hidden_stem():
 def test_a_stem_that_leaves_the_top_of_the_picture_is_not_measured_from_there():
     row = Row([DrawnPlant(0.6, up_m=0.272)])
     scanned = row.scan(row.drive(path(0, 1.2)))
-    assert scanned.column("stem_diameter_mm") == scanned.column("tip_height_m") == [None]
-    assert "above the picture" in scanned.column("note")[0]
+    assert scanned.plants == []
+    assert "above the picture" in scanned.summary.notes[0]
 
 
 def test_noisy_widths_lower_the_confidence():
