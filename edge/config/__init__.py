@@ -72,17 +72,20 @@ def setting_types(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[st
             yield prefix + name, field.annotation
 
 
-def _from_file(path: Path, known: Mapping[str, Any]) -> Iterator[tuple[str, Any, str]]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise UsageError(f"Cannot read the configuration {path}: {error.strerror}.") from None
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise UsageError(f"The configuration {path} is not UTF-8 text. Save it with that encoding.") from None
+        raise UsageError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"The configuration {path} is not valid TOML: {error}.") from None
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _from_file(path: Path, known: Mapping[str, Any]) -> Iterator[tuple[str, Any, str]]:
     seen = set()
-    for key, value in _flatten(document, known):
+    for key, value in _flatten(read_toml(path), known):
         if key in seen:
             raise UsageError(f"The setting {key} stands twice in {path}.")
         seen.add(key)
