@@ -11,6 +11,7 @@ from edge.sources.frame import Frame
 
 KEEP_REFERENCE = 0.05  # a smaller pan is measured against the same frame again, so small steps add up no drift
 MIN_DEPTH_MATCHES = 5
+STEP_SHARE, STEP_SLACK_M = 0.04, 0.001  # two points' steps agree within this
 MAX_PARALLAX = 5.0
 TRUSTED_DEPTH_M = (0.15, 3.0)
 
@@ -91,4 +92,10 @@ class Motion:
         x, y = match.from_xy.round().astype(int).T
         depth_m = frame.depth[y, x] * frame.depth_scale_m
         valid = (depth_m > TRUSTED_DEPTH_M[0]) & (depth_m < TRUSTED_DEPTH_M[1])
-        return middle((pans * depth_m)[valid]) if valid.sum() >= MIN_DEPTH_MATCHES else None
+        steps_m = (pans * depth_m)[valid]
+        if len(steps_m) < MIN_DEPTH_MATCHES:
+            return None
+        # At an edge the sensor gives the nearer thing's depth, so wrong steps all fall short, and pull a median.
+        slack_m = STEP_SHARE * abs(middle(steps_m)) + STEP_SLACK_M
+        apart_m = np.abs(steps_m[:, None] - steps_m)
+        return middle(steps_m[apart_m[(apart_m < slack_m).sum(axis=1).argmax()] < 2 * slack_m])
