@@ -49,6 +49,11 @@ class Track:
     depth: StemDepth | None = None  # a first estimate, while it is still in view
     depth_views: int = 0  # how many views it rests on
 
+    @property
+    def crossed(self) -> bool:
+        slopes = [view.stem[0, 0] for view in self.views.values()]
+        return min(slopes) < -CROSSED and max(slopes) > CROSSED
+
     def parallax(self, usual: float) -> float:
         """Its change of slope for a unit of sweep."""
         ends = self.views[min(self.views)], self.views[max(self.views)]
@@ -160,10 +165,8 @@ class Tracker:
         fields_away = abs(pose.sweep - track.last.pose.sweep) / self._field
         if abs(now) < self._field / 2 + EDGE_MARGIN and fields_away < 1:
             return False
-        slopes = [view.stem[0, 0] for view in track.views.values()]
-        crossed = min(slopes) < -CROSSED and max(slopes) > CROSSED
         behind = abs(self._farthest) > UNDER_WAY_FIELDS * self._field and now * self._farthest < 0
-        return crossed or behind or fields_away > GIVE_UP_FIELDS
+        return track.crossed or behind or fields_away > GIVE_UP_FIELDS
 
     def _absorb_fragments(self, track: Track) -> None:
         parallax = float(np.clip(track.parallax(self.parallax), MIN_PARALLAX, MAX_PARALLAX))

@@ -82,7 +82,12 @@ class CropRegister:
             candidate = Candidate.of(followed, measured)
             if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
                 self._left_out["they are farther than measure.max_distance_m"] += 1
-            elif candidate.distance_m or not self._should_have_distance(followed.track):
+            elif candidate.distance_m is None and self._should_have_distance(followed.track):
+                continue
+            elif candidate.x_m is None and self._travel.odometry_works and not followed.track.crossed:
+                # Without a place it cannot be told from a plant on the other side of that stretch.
+                self._left_out["they were only glimpsed, beside a stretch that nothing measured"] += 1
+            else:
                 self._waiting.append((candidate, followed, measured))
         if not self._waiting:
             return ()

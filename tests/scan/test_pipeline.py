@@ -243,6 +243,13 @@ def test_a_camera_stall_while_odometry_is_away_misplaces_and_repeats_no_plant(dr
     assert 1 <= len(places) == len(set(nearest)) <= scanned.summary.heads <= 4
 
 
+def test_a_head_glimpsed_after_a_stretch_that_nothing_measured_is_left_out_with_a_note(driven):
+    row, frames = driven
+    scanned = row.scan(without(frames[:18], "depth") + without(frames[44:], "depth", "odometry_m"))
+    assert scanned.column("position_m") == approx(XS[:2], abs=0.01)
+    assert "only glimpsed" in scanned.summary.notes[-1]
+
+
 def test_a_live_pass_whose_odometry_begins_late_has_no_positions_without_depth(driven):
     row, frames = driven
     frames, info = without(frames[:10], "odometry_m") + frames[10:], PassInfo(start_position_m=0)
