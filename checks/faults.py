@@ -154,6 +154,9 @@ def judge(heard, robot, passes):
         "plants with two ids": [
             (key, a, b) for key, row in places.items() for a, b in pairwise(row) if b - a < SAME_PLANT_M
         ],
+        "passes with more plants than the last, undisturbed one": [
+            (key, list(heads.values())) for key, heads in by_pass.items() if len(heads) > len(by_pass[passes[-1]])
+        ],
         "ids with two contents": [name for name, contents in versions.items() if len(contents) > 1],
         "passes without exactly one summary": [
             key for key in passes if sum(summary["pass_id"] == key for summary in summaries) != 1
@@ -168,6 +171,10 @@ def judge(heard, robot, passes):
     print(f"Heads: {len(robot.made)} made, {len(robot.stored)} stored at once, {len(versions)} received", end=", ")
     print(f"{len(heard['heads']) - len(versions)} repeats. Endings: {dict(Counter(s['ending'] for s in summaries))}")
     print(*(f"{name}: {len(found)}" for name, found in wrong.items()), sep="; ")
+    suspects = {key for key, *_ in wrong["plants with two ids"]}
+    for head in heard["heads"]:  # beside the undisturbed pass, these tell a repeated plant from a misplaced one
+        if suspects and head["pass_id"] in (*suspects, passes[-1]):
+            print(*(head[key] for key in ("id", "position_m", "distance_m", "stem_diameter_mm", "confidence", "note")))
     if wrong["tracebacks"]:
         print(*robot.log, sep="\n")
     return [f"{name}: {found}" for name, found in wrong.items() if found] + ["no head was stored"] * (not robot.stored)
