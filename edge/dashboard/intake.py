@@ -12,7 +12,7 @@ from edge.publish.messages import HeadMessage, MosaicMessage, PassMessage, Sourc
 from edge.publish.spreadsheet import COLUMNS
 
 JPEG_START = b"\xff\xd8\xff"
-WEEK = re.compile(r"\d{4}-W\d\d", re.ASCII)
+WEEK = re.compile(r"\d{4}-W(0[1-9]|[1-4]\d|5[0-3])", re.ASCII)
 LARGEST = 1e9  # no measurement comes near this, and sums of such numbers stay finite
 INSERT_HEAD = (
     f"INSERT INTO heads ({', '.join(COLUMNS)}, mosaic_x, mosaic_y, picture) "
@@ -23,10 +23,13 @@ INSERT_HEAD = (
 def open_pass(
     db: Connection, robot: str, info: PassInfo | HeadMessage, source: SourceKind, time_trusted: bool = True
 ) -> None:
-    """Makes a pass known, from whichever of its messages comes first."""
+    """Makes a pass known from whichever of its messages comes first, and places it by the first that says where."""
     place = (info.pass_id, robot, info.greenhouse, info.row, info.side)
     db.execute(
-        "INSERT OR IGNORE INTO passes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        "INSERT INTO passes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (pass_id) DO UPDATE "
+        "SET (greenhouse, row, side, time, unix_s) = "
+        "(excluded.greenhouse, excluded.row, excluded.side, excluded.time, excluded.unix_s) "
+        "WHERE greenhouse || row || side = '' AND excluded.greenhouse || excluded.row || excluded.side != ''",
         (*place, info.time.isoformat(timespec="seconds"), info.time.timestamp(), source, time_trusted),
     )
 

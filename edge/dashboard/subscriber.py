@@ -13,6 +13,7 @@ from typing import Any
 from edge.config.service import MqttSettings
 from edge.dashboard import intake
 from edge.dashboard.fleet import Fleet
+from edge.dashboard.payloads import READERS
 from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store
 from edge.errors import TrusscanError
@@ -101,7 +102,7 @@ class Subscriber:
             return None
         if len(payload) > LARGEST_BYTES:
             raise ValueError(f"it is longer than {LARGEST_BYTES} bytes")
-        message = m.MESSAGES[leaf].model_validate_json(payload)
+        message = READERS[leaf].model_validate_json(payload)
         if message.schema_number > m.SCHEMA:
             raise ValueError(f"its schema {message.schema_number} needs a newer dashboard")
         match message:

@@ -57,7 +57,11 @@ MALFORMED = {
     "a huge position": ("heads", head(9, position_m=1e308)),
     "half a character": ("heads", head(9, note="\ud800")),
     "a later schema": ("heads", head(9, schema=2)),
-    "no ending": ("passes", place()),
+    "a truth for a number": ("heads", head(9, stem_diameter_mm=True)),
+    "a negative size": ("heads", head(9, stem_diameter_mm=-5)),
+    "an empty id": ("heads", head(9, id="")),
+    "no count": ("passes", place()),
+    "no pass": ("passes", {"heads": 3}),
     "no picture": ("mosaic", strip(0, jpeg="<svg/>")),
     "no width": ("mosaic", strip(0, width_px=0)),
     "unknown state": ("state", {"state": "dancing"}),
@@ -79,6 +83,38 @@ def test_a_broken_picture_or_an_unknown_field_does_not_cost_the_plant(desk):
     desk.hear("heads", head(1, thumbnail="é!"), head(2, thumbnail=None), head(3, fruit=4, iso_week="19"))
     heads = desk.api("pass", pass_id="p1")["heads"]
     assert [(one["picture"], one["iso_week"]) for one in heads] == [(key, "2026-W19") for key in (None, None, 1)]
+
+
+SPELLINGS = {
+    "a numbered row": {"row": 12},
+    "a numbered week": {"iso_week": 19},
+    "no such week": {"iso_week": "2026-W99"},
+    "Unix seconds": {"time": 1778058000.5},
+    "no offset": {"time": "2026-05-06T09:00:00"},
+    "nulls": {"note": None, "confidence": None, "scale_source": None},
+    "empty cells": {"flowering_height_mm": "", "open_flowers": "", "thumbnail": ""},
+    "another mask": {"mask": "unused"},
+}
+
+
+@pytest.mark.parametrize("fields", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_head_is_kept_however_the_contract_is_spelt(desk, fields):
+    desk.hear("heads", head(1, **fields))
+    assert [(row["row"], row["iso_week"], row["stem_diameter_mm"]) for row in desk.csv()] == [
+        ("12", "2026-W19", "10.0")
+    ]
+    assert desk.api("crop", greenhouse="A")["trail"][0]["plants"] == 1
+
+
+def test_the_contracts_least_messages_are_read_and_the_heads_place_their_pass(desk):
+    desk.hear("state", {"schema": 1, "state": "scanning", "reason": None, "pass": "p1"})
+    desk.hear("stats", {"schema": 1, "fps": 12})
+    desk.hear("passes", {"schema": 1, "pass_id": "p1", "heads": 2})
+    desk.hear("heads", head(1))
+    live, found = desk.api("live"), desk.api("pass", greenhouse="A", row="12")
+    assert (live["skipped"]["count"], live["robots"][0]["state"]["state"]) == (0, "scanning")
+    assert (found["time"], found["not_received"]) == (place()["time"], 1)
+    assert desk.api("places")["greenhouses"] == [{"name": "A", "rows": ["12"]}]
 
 
 def test_records_published_while_it_was_down_arrive_when_it_returns(broker, tmp_path):

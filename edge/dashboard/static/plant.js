@@ -35,7 +35,7 @@ export function PlantPanel({ head, target, before, after, onSelect }) {
     ["Tip height", amount(head.tip_height_m, 2, "m")],
     ["From the camera", amount(head.distance_m, 2, "m")],
     ["Scale", SCALES[head.scale_source]],
-    ["Confidence", amount(100 * head.confidence, 0, "%")],
+    ["Confidence", amount(head.confidence && 100 * head.confidence, 0, "%")],
   ];
   const place = head.position_m == null ? "Position not measured" : `${amount(head.position_m, 2, "m")} along the row`;
   return html`

@@ -1,0 +1,65 @@
+"""Reads messages as any sender of the contract may spell them, not only as the service does."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from edge.publish import messages as m
+
+UNUSED = ("mask",)  # no view shows it, so its form must not cost a plant
+
+
+class _Lenient(m.Message):
+    """A name may be a number, and a null or an empty cell is a field that was not given."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _given(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value not in (None, "") and name not in UNUSED}
+
+
+class _Dated(_Lenient):
+    @field_validator("time", check_fields=False)
+    @classmethod
+    def _with_zone(cls, time: datetime) -> datetime:
+        """A time without an offset is the greenhouse's, where the dashboard runs too."""
+        return time if time.tzinfo else time.astimezone()
+
+
+class Head(_Dated, m.HeadMessage):
+    time: datetime
+    iso_week: str = ""
+    position_m: m.Number | None = None
+    distance_m: m.Number | None = Field(None, ge=0)
+    tip_height_m: m.Number | None = None
+    stem_diameter_mm: m.Number | None = Field(None, ge=0)
+    flowering_height_mm: m.Number | None = None
+    open_flowers: int | None = Field(None, ge=0)
+    leaf_area_cm2: m.Number | None = Field(None, ge=0)
+    confidence: m.Number | None = Field(None, ge=0, le=1)  # type: ignore[assignment]
+
+
+class Pass(_Dated, m.PassMessage):
+    pass_id: str
+    time: datetime = Field(default_factory=lambda: datetime.now().astimezone())
+    ending: str = ""  # type: ignore[assignment]
+
+
+class State(_Lenient, m.StateMessage):
+    @field_validator("current_pass", mode="before")
+    @classmethod
+    def _described(cls, running: Any) -> Any:
+        """A pass that is only named is learnt from its heads."""
+        return running if isinstance(running, dict) and "pass_id" in running else None
+
+
+class Stats(_Lenient, m.StatsMessage):
+    time: float = 0  # its age comes from the dashboard's own clock
+
+
+READERS: dict[str, type[m.Message]] = m.MESSAGES | {kind.leaf: kind for kind in (Head, Pass, State, Stats)}
