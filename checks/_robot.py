@@ -125,9 +125,9 @@ def serve(config_file, recording, fps, odometry_url):
     wheels = Link(MqttSettings(broker=odometry_url)).start()
     drive = {"pass": None, "frame": 0, "stalled": False}
 
-    def noted(outbox, head):
+    def noted(outbox, head, frames):
         say("made", head.id)
-        add_head(outbox, head)
+        add_head(outbox, head, frames)
         if not outbox.problem:
             say("stored", head.id)
 

@@ -94,9 +94,12 @@ class Outbox:
     def begin_pass(self, so_far: PassMessage) -> None:
         self._change([("INSERT INTO passes VALUES (?, 0, ?)", (so_far.pass_id, so_far.encode().decode()))])
 
-    def add_head(self, head: HeadMessage) -> None:
+    def add_head(self, head: HeadMessage, frames: int = 0) -> None:
+        """`frames` is the pass's count so far, for its summary if it should be cut off."""
         record = head.model_dump_json(include=set(HeadRecord.model_fields))
-        self._post(head, head.pass_id, ("INSERT INTO heads VALUES (?, ?)", (head.pass_id, record)))
+        progress = "UPDATE passes SET summary = json_set(summary, '$.frames', ?) WHERE pass_id = ?"
+        entry = "INSERT INTO heads VALUES (?, ?)"
+        self._post(head, head.pass_id, (entry, (head.pass_id, record)), (progress, (frames, head.pass_id)))
 
     def end_pass(self, summary: PassMessage) -> None:
         values = (summary.encode().decode(), summary.pass_id)
@@ -182,13 +185,13 @@ class Outbox:
             except sqlite3.Error as error:
                 self.problem = f"Cannot write to {self._path}: {error}. Records wait in memory; free some disk space."
 
-    def _post(self, message: Stored, pass_id: str, also: Statement) -> None:
+    def _post(self, message: Stored, pass_id: str, *also: Statement) -> None:
         with self._lock:
             self._last += 1
             self.depth += 1
             letter = Letter(self._last, message.leaf, message.encode().decode())
             values = (letter.number, letter.leaf, pass_id, isinstance(message, HeadMessage), letter.payload)
-            self._change([("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", values), also], letter)
+            self._change([("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", values), *also], letter)
         self.changed.set()
 
     def _change(self, statements: list[Statement], letter: Letter | None = None) -> None:

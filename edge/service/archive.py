@@ -1,5 +1,6 @@
 """Each pass's files under STATE_DIR/passes/, and the bound on disk use."""
 
+import json
 import logging
 import os
 import shutil
@@ -13,9 +14,10 @@ from platformdirs import user_state_path
 from edge.config import Config
 from edge.config.service import ServiceSettings
 from edge.errors import TrusscanError
+from edge.measure.records import HeadRecord, PassSummary
 from edge.publish.messages import PassMessage
 from edge.publish.outbox import Outbox
-from edge.publish.scan_files import CHUNKS, PICTURES, ScanWriter
+from edge.publish.scan_files import CHUNKS, FORMAT, PICTURES, ScanWriter
 from edge.publish.spreadsheet import heads_csv
 
 log = logging.getLogger(__name__)
@@ -103,8 +105,9 @@ class Archive:
             except Exception as error:
                 known = isinstance(error, OSError | TrusscanError)
                 log.warning("The pass %s gets no report: %s", summary.pass_id, error, exc_info=not known)
-        # These two come from the outbox, which lets go of the records only once they are safe from a power cut.
+        # The outbox lets go of the records only once the tables are safe from a power cut.
         heads = self._outbox.heads(summary.pass_id)
+        _write_durably(folder / "heads.json", _heads_json(folder, summary, heads))
         heads.sort(key=lambda head: (head.position_m is None, head.position_m or 0))
         _write_durably(folder / "heads.csv", heads_csv(heads))
         _write_durably(folder / "pass.json", summary.encode())
@@ -163,6 +166,21 @@ class Archive:
                 "so pictures are not kept. Free some space."
             )
         return ""
+
+
+def _heads_json(folder: Path, summary: PassSummary, heads: list[HeadRecord]) -> bytes:
+    """The writer's, if it got that far; else one without a mosaic. `heads` are in the order of their pictures."""
+    with suppress(OSError, ValueError):
+        written = (folder / "heads.json").read_bytes()
+        json.loads(written)
+        return written
+    entries = []
+    for number, head in enumerate(heads, 1):
+        picture = f"{PICTURES}/{number}.jpg"
+        kept = picture if (folder / picture).exists() else ""
+        entries.append(head.model_dump(mode="json") | {"picture": kept, "mosaic_xy": None})
+    document = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": entries, "mosaic": None}
+    return json.dumps(document, indent=1).encode()
 
 
 def _size(folder: Path) -> int:

@@ -50,8 +50,10 @@ def close_interrupted(outbox: Outbox, archive: Archive) -> None:
     """Ends each pass that a crash left open, with the heads that it had stored."""
     for so_far in outbox.passes(ended=False):
         heads = outbox.heads(so_far.pass_id)
-        notes = [*so_far.notes, "The service was cut off; what lay beyond the last plant is not covered."]
-        summary = pass_message(summarise(so_far, heads, "interrupted", notes=notes), so_far.source)
+        notes = [*so_far.notes, "The service was cut off; what lay beyond the last plant is not covered or counted."]
+        summary = pass_message(
+            summarise(so_far, heads, "interrupted", frames=so_far.frames, notes=notes), so_far.source
+        )
         archive.end(summary.model_copy(update={"time_trusted": so_far.time_trusted}), None)
         log.warning("Closed the interrupted pass %s with its %d heads", so_far.pass_id, len(heads))
 
@@ -107,7 +109,7 @@ class LivePass:
             note = "; ".join(filter(None, [*notes, doubt and f"time not trusted: {doubt}"]))
             record = plant.record.model_copy(update={"time": when, "iso_week": iso_week(when), "note": note})
             head = head_message(replace(plant, record=record), self._parts.source)
-            self._parts.outbox.add_head(head.model_copy(update={"time_trusted": not doubt}))
+            self._parts.outbox.add_head(head.model_copy(update={"time_trusted": not doubt}), self._frames)
             self._records.append(record)
             self._keep_picture(replace(plant, record=record))
 

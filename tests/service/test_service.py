@@ -4,10 +4,14 @@ import socket
 import sys
 import threading
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from edge.dashboard.importer import import_folder
+from edge.dashboard.passes import pass_view
+from edge.dashboard.store import Store
 from edge.service import archive, clock, service
 from tests.broker import until
 from tests.service.conftest import START, IdleSegmenter
@@ -218,7 +222,7 @@ def test_systemd_hears_of_a_long_build_of_readiness_and_of_a_hung_pipeline(rig, 
     assert "STOPPING=1" in systemd()
 
 
-def test_stop_does_not_wait_for_a_hung_pipeline_and_the_next_start_closes_its_pass(rig, monkeypatch):
+def test_stop_does_not_wait_for_a_hung_pipeline_and_the_next_start_closes_its_pass(rig, monkeypatch, tmp_path):
     monkeypatch.setattr(service, "PASS_ENDED_BY_S", 0.1)
     first = rig.serve()
     rig.start()
@@ -231,3 +235,12 @@ def test_stop_does_not_wait_for_a_hung_pipeline_and_the_next_start_closes_its_pa
     summary = until(lambda: rig.heard["passes"])[0]
     assert (summary["ending"], summary["heads"]) == ("interrupted", len(rig.head_ids()))
     released.set()
+
+    table(rig, summary["pass_id"])
+    with closing(Store(tmp_path / "dashboard", 1)) as store:
+        imported = import_folder(store, rig.state_dir / "passes" / summary["pass_id"])
+        with store.reading() as db:
+            found = pass_view(db, imported.pass_id)
+    assert {head["id"] for head in found["heads"] if head["picture"]} == rig.head_ids()
+    assert found["summary"]["ending"] == "interrupted"
+    assert found["summary"]["frames"] >= 3 * summary["heads"]
