@@ -119,11 +119,11 @@ def serve(config_file, recording, fps, odometry_url):
     first = frames[0]
     optics = {"lenses": (first.intrinsics,) * 2, "baseline_m": 0, "depth_unit": first.depth_scale_m}
     soft = SoftCamera(size=first.bgr.shape[1::-1], fps=int(fps), **optics)
-    soft.stamp_s = true_time
     camera = Camera(soft.settings(depth=first.depth is not None), lambda: [soft])
     service = Service(load_config(Path(config_file)), camera)
     wheels = Link(MqttSettings(broker=odometry_url)).start()
-    drive = {"pass": None, "frame": 0, "stalled": False}
+    drive = {"pass": None, "frame": 0, "stalled": False, "time": true_time()}
+    soft.stamp_s = lambda: drive["time"]  # a frame and its odometry are of one instant, however busy the machine is
 
     def noted(outbox, head, frames):
         say("made", head.id)
@@ -135,11 +135,11 @@ def serve(config_file, recording, fps, odometry_url):
         """The robot waits at the row's start between passes, and drives on while its camera is stalled."""
         pass_id = service.state.pass_id
         drive["frame"] = drive["frame"] + 1 if pass_id and pass_id == drive["pass"] else 0
-        drive["pass"] = pass_id
+        drive["pass"], drive["time"] = pass_id, true_time()
         if drive["frame"] == len(frames):
             say("driven", pass_id)
         frame = frames[min(drive["frame"], len(frames) - 1)]
-        wheels.offer(topic("r1", "odometry"), Odometry(time=true_time(), position_m=frame.odometry_m).encode())
+        wheels.offer(topic("r1", "odometry"), Odometry(time=drive["time"], position_m=frame.odometry_m).encode())
         return (None, None) if drive["stalled"] else (frame.bgr, frame.depth)
 
     def obey():

@@ -19,9 +19,9 @@ from edge.scan.results import Plant
 from edge.segmenter import Segmenter
 from edge.service import clock
 from edge.service.archive import Archive
+from edge.service.lookahead import Segmented
 from edge.service.odometry import Odometer
 from edge.service.uplink import Uplink
-from edge.sources.live import Capture
 
 log = logging.getLogger(__name__)
 
@@ -69,11 +69,11 @@ class LivePass:
         self._scan = RowScan(parts.config, parts.segmenter, info, mosaic_dir)
         parts.outbox.begin_pass(self._summary_message(summarise(info, [], "interrupted"), []))
 
-    def feed(self, capture: Capture) -> None:
-        frame = capture.develop()
+    def feed(self, capture: Segmented) -> None:
+        frame = capture.frame
         if frame.odometry_m is None:  # a recording's own comes first
             frame = replace(frame, odometry_m=self._parts.odometer.position_m(capture.steady_s))
-        step = self._scan.feed(frame)
+        step = self._scan.feed(frame, capture.segmentation)
         self._frames += 1
         uplink, unix_s = self._parts.uplink, clock.unix_s(capture.steady_s)
         if step.target_xyz_m is not None and uplink.link:

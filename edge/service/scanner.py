@@ -15,6 +15,7 @@ from edge.publish.messages import Command
 from edge.scan.run import LISTED_PROBLEMS
 from edge.service import clock
 from edge.service.live_pass import LivePass, Parts
+from edge.service.lookahead import Lookahead
 from edge.sources.live import Feed, Replay
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Scanner:
         self.latencies_ms: deque[float] = deque(maxlen=LATENCIES)
         self.beat_s = time.monotonic()  # when the loop last came round
         self._parts, self._feed, self._on_change = parts, feed, on_change
+        self._ahead = Lookahead(feed, parts.segmenter)
         self._pass: LivePass | None = None
         self._orders: queue.SimpleQueue[_Order] = queue.SimpleQueue()
         self._boot_pass_due = parts.config.service.start_at_boot
@@ -68,6 +70,7 @@ class Scanner:
         if self._pass:
             self._end("stopped", "The service was shut down.")
         self._obey(_refuse)
+        self._ahead.close()
 
     def _obey(self, act: Callable[[Command], str]) -> None:
         while not self._orders.empty():
@@ -91,17 +94,15 @@ class Scanner:
         if self._boot_pass_due and not self._obstacle():
             at_boot = self._parts.config.service.model_dump(include={"row", "side", "direction"})
             self._act(Command(id="boot", action="start", **at_boot))
-        exhausted = self._feed.exhausted  # read first: the last frame may come in between
-        capture = self._feed.take(0 if self._pass and exhausted else IDLE_S)
         if self._pass is None:
-            return
-        if capture:
+            self._feed.take(IDLE_S)  # only a wait, which a command ends
+        elif capture := self._ahead.take(IDLE_S):
             self._pass.feed(capture)
             self.frames += 1
             self.latencies_ms.append(1000 * (time.monotonic() - capture.steady_s))
             if self._parts.outbox.unwritten > MAX_UNWRITTEN:
                 raise TrusscanError(self._parts.outbox.problem)
-        elif exhausted:
+        elif self._feed.drained:
             self._end("completed")
 
     def _obstacle(self) -> str:
@@ -127,6 +128,8 @@ class Scanner:
     def _end(self, ending: Ending, *notes: str) -> str:
         assert self._pass is not None
         self._feed.end()
+        self._feed.wake()
+        self._ahead.discard()
         if isinstance(self._feed, Replay):
             notes += tuple(self._feed.problems[:LISTED_PROBLEMS])
             ending = "fault" if self._feed.failed else ending

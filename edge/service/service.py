@@ -122,7 +122,7 @@ class Service:
             while not signalled() and not self.failed.wait(TICK_S):
                 pass
         status = int(self.failed.is_set())
-        exit_if_hung(status, "camera", "pipeline", "archive", "replay")
+        exit_if_hung(status, "camera", "pipeline", "archive", "replay", "lookahead_0")
         return status
 
     __enter__ = start

@@ -28,13 +28,17 @@ class Capture:
 
 
 class Feed:
-    """Holds the newest frame. One that is replaced before it was taken, between `begin` and `end`, is counted."""
+    """Holds the newest frame. One that is replaced before it was taken, between `begin` and `end`, is counted.
+
+    The first is never replaced, since a pass's positions count from it.
+    """
 
     def __init__(self) -> None:
         self.delivered = self.dropped = 0
         self.problem = ""  # why no frames come
         self.exhausted = False  # no more will come until the next `begin`
-        self._wanted = False
+        self._wanted = self._begun = False
+        self._first: Capture | None = None
         self._newest: Capture | None = None
         self._arrival = threading.Condition()
 
@@ -47,26 +51,39 @@ class Feed:
 
     def begin(self) -> None:
         with self._arrival:
-            self._wanted, self.exhausted = True, False
+            self._wanted, self._begun, self.exhausted = True, False, False
 
     def end(self) -> None:
         with self._arrival:
-            self._wanted, self._newest = False, None
+            self._wanted, self._first, self._newest = False, None, None
 
     def put(self, capture: Capture) -> None:
         with self._arrival:
             self.delivered += 1
-            if self._wanted:
+            if self._wanted and not self._begun:
+                self._begun, self._first = True, capture
+            elif self._wanted:
                 self.dropped += self._newest is not None
                 self._newest = capture
-                self._arrival.notify()
+            else:
+                return
+            self._arrival.notify()
 
     def take(self, timeout_s: float) -> Capture | None:
         with self._arrival:
-            if self._newest is None:
+            if not (self._first or self._newest):
                 self._arrival.wait(timeout_s)
-            capture, self._newest = self._newest, None
-            return capture
+            if self._first:
+                capture, self._first = self._first, None
+                return capture
+            newest, self._newest = self._newest, None
+            return newest
+
+    @property
+    def drained(self) -> bool:
+        """The last frame has been taken."""
+        with self._arrival:
+            return self.exhausted and not (self._first or self._newest)
 
     def wake(self) -> None:
         """Ends a wait in `take`."""

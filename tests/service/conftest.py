@@ -10,7 +10,7 @@ from edge.config import load_config
 from edge.measure.records import summarise
 from edge.scan.results import Finish, Step
 from edge.segmenter import Segmentation
-from edge.service import archive, clock, live_pass, service
+from edge.service import archive, clock, live_pass, lookahead, service
 from edge.sources import realsense_camera
 from edge.sources.realsense_camera import Camera
 from tests.broker import Listener, Mosquitto, Wire, until
@@ -25,12 +25,11 @@ class ScriptedScan:
     def __init__(self, rig, _config, _segmenter, info, _mosaic_dir):
         self.rig, self.info, self.frames = rig, info, 0
 
-    def feed(self, frame):
+    def feed(self, frame, segmentation):
         self.frames += 1
         self.rig.on_frame(frame)
-        mask = np.zeros(frame.bgr.shape[:2], np.uint8)
         plants = () if self.frames % 3 else (plant(self.info, self.frames // 3, self.rig.picture_px),)
-        return Step(Segmentation(mask, mask[::2, ::2], []), frame.odometry_m, plants, self.rig.target, ())
+        return Step(segmentation, frame.odometry_m, plants, self.rig.target, ())
 
     def finish(self, ending):
         return Finish(summarise(self.info, [], ending, frames=self.frames), (plant(self.info, 999),), ())
@@ -41,6 +40,10 @@ class IdleSegmenter:
 
     def __init__(self, *_, **__):
         pass
+
+    def segment(self, frame):
+        mask = np.zeros(frame.bgr.shape[:2], np.uint8)
+        return Segmentation(mask, mask[::2, ::2], [])
 
     def close(self):
         pass
@@ -93,6 +96,7 @@ def rig(tmp_path, monkeypatch):
     for module, name in [(service, "STATS_S"), (service, "WATCHDOG_S"), (archive, "EVERY_S")]:
         monkeypatch.setattr(module, name, 0.05)
     monkeypatch.setattr(realsense_camera, "FIRST_RETRY_S", 0.05)
+    monkeypatch.setattr(lookahead, "CORES_TO_OVERLAP", 1)
     monkeypatch.setattr(clock, "TIMESYNC", tmp_path / "timesync")
     monkeypatch.setattr(service, "Segmenter", IdleSegmenter)
     with ExitStack() as stack:

@@ -58,6 +58,7 @@ def test_frames_that_nobody_takes_are_dropped_counted_and_never_aligned(soft, wa
     monkeypatch.setattr(Rig, "frame", lambda _rig, colour, *_: developed.append(colour.get_frame_number()))
     camera = watch([soft])
     until(lambda: camera.dropped >= 10)
+    camera.take(1)  # the first is kept
     camera.take(1).develop()
     assert len(developed) == 1
     assert developed[0] > 10
