@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
@@ -16,6 +18,7 @@ from edge.sources.images import decode, list_images, read_header, read_oriented,
 from edge.sources.sidecars import CameraFile, Reading, frame_key, read_camera, read_odometry
 
 SIZE_SAMPLES = 9  # enough headers to outvote a stray picture
+MAX_STEP_M, MIN_STEPS = 1.0, 3  # frames a metre apart share nothing; three steps outvote a jump
 NO_READING = Reading("", None, None)
 WIDENED_BYTE = 257  # an 8-bit picture saved as 16-bit holds only multiples of this (or of 256)
 
@@ -37,6 +40,7 @@ class RecordingFolder:
         # Where a preview lies beside the real depth under the same name, the PNG comes last and wins.
         self._depths = {frame_key(p.name): p for p in sorted(depths, key=lambda p: p.suffix.lower() == ".png")}
         self._size_wh = self._usual_size()
+        self._check_odometry_unit(path)
         self._report_missing(path)
 
     def _usual_size(self) -> tuple[int, int] | None:
@@ -45,6 +49,16 @@ class RecordingFolder:
             with suppress(TrusscanError):  # it is named when its turn comes
                 sizes[read_header(picture)[0]] += 1
         return sizes.most_common(1)[0][0] if sizes else None
+
+    def _check_odometry_unit(self, path: Path) -> None:
+        places = (self.odometry.get(frame_key(picture.name), NO_READING).position_m for picture in self.pictures)
+        known = [(number, at) for number, at in enumerate(places) if at is not None]
+        steps = [abs(b - a) / (m - n) for (n, a), (m, b) in pairwise(known) if a != b]
+        if len(steps) >= MIN_STEPS and median(steps) > MAX_STEP_M:
+            raise UsageError(
+                f"{path}: position_m in odometry.csv moves {median(steps):.3g} m from one frame to the next; "
+                "if it is in centimetres or millimetres, convert it to metres"
+            )
 
     def _report_missing(self, path: Path) -> None:
         keys = {frame_key(picture.name) for picture in self.pictures}

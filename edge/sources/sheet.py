@@ -72,7 +72,9 @@ def read_sheet(path: Path, headings: Mapping[str, Collection[str]], required: Co
                 header = [names.get(_heading(cell)) for cell in cells]
                 if all(set(group) & set(header) for group in required):
                     return _read_rows(path, lines, at, separator, header)
-    except (OSError, csv.Error) as error:
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}") from error
+    except csv.Error as error:
         raise UsageError(f"{path} cannot be read: {error}; save it as CSV UTF-8") from error
     wanted = " and ".join(" or ".join(group) for group in required)
     raise UsageError(f"{path} has no header row with the columns {wanted}; save it as CSV UTF-8 with those headings")

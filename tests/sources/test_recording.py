@@ -99,6 +99,21 @@ def test_ambiguous_odometry_is_refused_with_the_cause(folder, text, cause):
         play(folder)
 
 
+@pytest.mark.parametrize("step", [1.7, 50])
+def test_odometry_in_centimetres_or_millimetres_is_refused_but_a_jump_or_sparse_readings_are_not(tmp_path, step):
+    def write(places):
+        (tmp_path / "odometry.csv").write_text("frame,position_m\n" + "".join(f"{n},{m}\n" for n, m in places.items()))
+
+    for number in range(13):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), COLOUR)
+    write({n: n * step for n in range(13)})
+    with pytest.raises(UsageError, match="convert it to metres"):
+        play(tmp_path)
+    for places in ({n: 0.05 * n + 100 * (n > 5) for n in range(13)}, {n: 0.3 * n for n in range(0, 13, 4)}):
+        write(places)
+        assert len(play(tmp_path)[0]) == 13
+
+
 def test_an_empty_position_keeps_the_time(folder):
     (folder / "odometry.csv").write_text(ODOMETRY.replace("0.625", ""))
     frame = play(folder)[0][1]
