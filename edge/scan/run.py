@@ -11,8 +11,10 @@ from edge.errors import TrusscanError, UsageError
 from edge.measure.records import Ending, HeadRecord, PassInfo, PassSummary
 from edge.publish.scan_files import CHUNKS, ScanWriter, earlier_results
 from edge.scan.pipeline import RowScan
-from edge.segmenter import Segmenter
+from edge.scan.shrink import shrink_large, with_mask_for
+from edge.segmenter import Segmentation, Segmenter
 from edge.sources.ahead import map_ahead
+from edge.sources.frame import Frame
 from edge.sources.recording import Recording
 
 SEGMENT_THREADS = 2  # while one frame is in the network, another is in the Python around it
@@ -42,6 +44,11 @@ def scan_recording(
     on_frame: Callable[[], None] = lambda: None,
 ) -> Scanned:
     """Earlier results in `out` are replaced, but only once the new ones are whole."""
+
+    def prepare(recorded: Frame) -> tuple[Frame, Frame, Segmentation]:
+        frame = shrink_large(recorded)
+        return recorded, frame, segmenter.segment(frame)
+
     with ExitStack() as stack:
         publisher = None
         if publish:
@@ -54,12 +61,12 @@ def scan_recording(
         ending: Ending = "completed"
         failure = ""
         try:
-            with closing(map_ahead(lambda f: (f, segmenter.segment(f)), recording, SEGMENT_THREADS)) as segmented:
-                for frame, segmentation in segmented:
+            with closing(map_ahead(prepare, recording, SEGMENT_THREADS)) as segmented:
+                for recorded, frame, segmentation in segmented:
                     step = scan.feed(frame, segmentation)
                     writer.add(step.plants)
                     if publisher:
-                        publisher.step(frame, step)
+                        publisher.step(recorded, with_mask_for(recorded, step))
                     on_frame()
         except UsageError:
             raise

@@ -15,6 +15,11 @@ class Intrinsics:
     ppx: float
     ppy: float
 
+    def scaled(self, across: float, down: float) -> "Intrinsics":
+        """For a resized picture. Coordinates count from the first pixel's centre."""
+        ppx, ppy = (self.ppx + 0.5) * across - 0.5, (self.ppy + 0.5) * down - 0.5
+        return Intrinsics(self.fx * across, self.fy * down, ppx, ppy)
+
 
 @dataclass(frozen=True)
 class Frame:

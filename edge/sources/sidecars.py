@@ -79,7 +79,7 @@ class CameraFile(BaseModel):
             raise UsageError(
                 f"camera.json describes {width}x{height} pictures, but they are {upright_wh[0]}x{upright_wh[1]}"
             )
-        return Intrinsics(fx * across, fy * down, (ppx + 0.5) * across - 0.5, (ppy + 0.5) * down - 0.5)
+        return Intrinsics(fx, fy, ppx, ppy).scaled(across, down)
 
 
 def read_camera(path: Path) -> CameraFile:

@@ -121,6 +121,20 @@ def test_with_a_broker_every_frame_s_mask_and_every_plant_arrive(trusscan, drive
         assert [head["id"] for head in heard["heads"]] == [r["id"] for r in heads(tmp_path / "out")]
 
 
+def test_oversized_frames_are_scanned_shrunk_and_published_whole(trusscan, drive, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.scan.shrink.KNOWN_SIDES_PX", (HEIGHT, WIDTH))
+    (drive / "camera.json").write_text(json.dumps(asdict(LENS) | {"width": WIDTH, "height": HEIGHT}))
+    for picture in drive.glob("*/*"):
+        cv2.imwrite(str(picture), cv2.imread(str(picture), cv2.IMREAD_UNCHANGED).repeat(2, 0).repeat(2, 1))
+    with Mosquitto(tmp_path) as broker, Listener(broker.port) as heard:
+        assert trusscan("scan", drive, "--out", tmp_path / "out", "--broker", broker.url).status == 0
+        until(lambda: heard["passes"])
+        assert {decode_rle(message["mask"]).shape for message in heard["masks"]} == {(2 * HEIGHT, 2 * WIDTH)}
+    rows = heads(tmp_path / "out")
+    assert [float(r["stem_diameter_mm"]) for r in rows] == approx([p.diameter_mm for p in PLANTS], abs=0.1)
+    assert [float(r["distance_m"]) for r in rows] == approx([p.z_m for p in PLANTS], abs=0.003)
+
+
 @pytest.mark.parametrize("shape", [(64, 64), (65, 1001), (200, 121)])
 def test_blank_pictures_of_any_size_give_an_empty_pass(trusscan, tmp_path, shape):
     for number in range(3):
