@@ -17,6 +17,8 @@ SOURCES_AGREE = 0.1
 MAX_PARALLAX_VIEWS = 16
 MIN_BASELINE_M = 0.06
 PLAUSIBLE_M = (0.12, 4.0)  # outside it, a unit is wrong
+NEAREST_SENSED_M = 0.25  # a D435 has no return from nearer than this, so the depth unit is wrong
+MAX_SENSED_ERROR = 0.06  # thrice a D435's noise; depth that scatters more misses the stem, as unaligned depth does
 ROW_NOISE = 0.006  # of a row's depth; rows much farther from the curve are leaves in front, or the background
 SENSOR_ERROR, CONFIGURED_ERROR, ODOMETRY_NOISE_M, ODOMETRY_ERROR = 0.01, 0.08, 0.003, 0.01
 
@@ -46,12 +48,16 @@ def choose_depth(
     if sensed and moved and abs(sensed.middle_m / moved.middle_m - 1) > SOURCES_AGREE + 2 * moved.error:
         # Where the odometry is known to be right, the sensor has missed this thin stem.
         return (moved, "") if depth_agrees else (None, "depth and odometry disagree")
+    if depth_agrees is False and not (sensed and moved):  # one of the two has a wrong unit, and nothing says which
+        return None, "depth and odometry disagree"
     if sensed or moved:
         return sensed or moved, ""
     if config.mount.distance_m and lens.known:
         return StemDepth("configured", np.zeros(1), np.array([config.mount.distance_m]), CONFIGURED_ERROR), ""
     if any(view.pose.epoch is not None for view in views):
         return None, "the stem's parallax against the odometry could not be measured"
+    if any(view.surface_m is not None for view in views):
+        return None, "the stem's depth is not plausible (check depth_scale, and alignment to colour), and no odometry"
     if lens.known:
         return None, "no usable depth or odometry, and mount.distance_m is not set"
     return None, "no odometry, and no focal length (camera.json or mount.fov_deg)"
@@ -74,7 +80,7 @@ def by_sensor(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
             radius = view.thickness / 2 if only_clear else np.nan_to_num(view.thickness / 2)
             table.append(view.at_rows(rows, surface_m * (1 + radius / np.hypot(1, view.stem[:, 0]))))
         if curve := _fit("depth", rows, np.array(table), SENSOR_ERROR):
-            return curve
+            return curve if curve.middle_m >= NEAREST_SENSED_M and curve.error <= MAX_SENSED_ERROR else None
     return None
 
 
