@@ -27,6 +27,25 @@ BEHIND_RATIO, BEHIND_M = 1.4, 0.3
 NEIGHBOURHOOD_SWEEP = 6.0  # about 4 m
 USUAL_REACH_M, WAIT_FIELDS = 1.0, 2.0
 MIN_VIEWS_IN_VIEW = 3
+MIN_SHARED_MOVE = 0.15  # in slope; well above a tip's jitter
+
+
+@dataclass(frozen=True)
+class Course:
+    """A tip's way across the picture."""
+
+    sweeps: Floats  # of each of its frames, rising
+    slopes: Floats
+
+    @classmethod
+    def of(cls, track: Track) -> "Course":
+        return cls(*np.array(sorted((view.pose.sweep, view.stem[0, 0]) for view in track.views.values())).T)
+
+    def lags(self, other: "Course") -> bool | None:
+        """Whether it moved much less while both were in view, which needs no scale; None if they hardly were."""
+        ends = max(self.sweeps[0], other.sweeps[0]), min(self.sweeps[-1], other.sweeps[-1])
+        own, others = (-np.diff(np.interp(ends, course.sweeps, course.slopes))[0] for course in (self, other))
+        return bool(others > BEHIND_RATIO * own) if ends[0] < ends[1] and max(own, others) > MIN_SHARED_MOVE else None
 
 
 @dataclass(frozen=True)
@@ -37,7 +56,7 @@ class Candidate:
     sweep: float  # at which it is dead ahead
     distance_m: float | None
     aside: float  # the slope of its most central view; seen only from the side, a wrong distance misplaces it
-    seen_at: frozenset[float]  # the sweep of each of its frames
+    course: Course
 
     @classmethod
     def of(cls, followed: Followed, measured: Measured) -> "Candidate":
@@ -47,12 +66,12 @@ class Candidate:
             followed.track.slope_at(0, followed.parallax) / followed.parallax,
             measured.depth.middle_m if measured.depth else None,
             min(abs(view.stem[0, 0]) for view in views),
-            frozenset(view.pose.sweep for view in views),
+            Course.of(followed.track),
         )
 
     def is_same(self, other: "Candidate") -> bool:
         """Heads that were seen side by side must coincide; others need only be as close as their places are known."""
-        apart = len(self.seen_at & other.seen_at) < 2
+        apart = len(np.intersect1d(self.course.sweeps, other.course.sweeps)) < 2
         if self.x_m is None or other.x_m is None:
             return abs(self.sweep - other.sweep) < SAME_PLANT * (2 if apart else 1)
         return abs(self.x_m - other.x_m) < SAME_PLANT_M + apart * ASIDE_ERROR_M * max(self.aside, other.aside)
@@ -81,7 +100,7 @@ class CropRegister:
             measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
             candidate = Candidate.of(followed, measured)
             if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
-                self._left_out["they are farther than measure.max_distance_m"] += 1
+                self._left_out["they are farther than measure.max_distance_m, or a unit of length is wrong"] += 1
             elif candidate.distance_m is None and self._should_have_distance(followed.track):
                 continue
             elif candidate.x_m is None and self._travel.odometry_works and not followed.track.crossed:
@@ -93,6 +112,8 @@ class CropRegister:
             return ()
         others = [candidate.distance_m for candidate, _, _ in self._waiting]
         others += [track.depth.middle_m for track in in_view if track.depth and len(track.views) >= MIN_VIEWS_IN_VIEW]
+        moving = [candidate.course for candidate, _, _ in self._waiting]
+        moving += [Course.of(track) for track in in_view if len(track.views) >= MIN_VIEWS_IN_VIEW]
         plants, waiting, self._waiting = [], self._waiting, []
         for candidate, followed, measured in waiting:
             nearby = [c.distance_m for c in self._entered if abs(c.sweep - candidate.sweep) < NEIGHBOURHOOD_SWEEP]
@@ -101,6 +122,8 @@ class CropRegister:
                 continue
             if sum(map(candidate.is_behind, nearby + others)) >= max(peers, 1):
                 continue
+            if not (measured.depth and measured.depth.source != "configured") and self._lags(candidate, moving):
+                continue
             far_and_alone = not peers and (candidate.distance_m or 0) > USUAL_REACH_M
             if far_and_alone and pose and abs(pose.sweep - candidate.sweep) < WAIT_FIELDS * self._lens.field:
                 self._waiting.append((candidate, followed, measured))
@@ -108,6 +131,12 @@ class CropRegister:
                 self._entered.append(candidate)
                 plants.append(self._enter(followed, measured))
         return tuple(plants)
+
+    def _lags(self, candidate: Candidate, moving: Sequence[Course]) -> bool:
+        """Finds the next row's heads where no distance was measured: those beside them cross the picture faster."""
+        nearby = [c.course for c in self._entered if abs(c.sweep - candidate.sweep) < NEIGHBOURHOOD_SWEEP]
+        entered, others = ([candidate.course.lags(course) for course in group] for group in (nearby, moving))
+        return (entered + others).count(True) >= max(entered.count(False), 1)
 
     def _should_have_distance(self, track: Track) -> bool:
         """With sound odometry, a head without a distance was only a glimpse, or did not move as a plant must."""
