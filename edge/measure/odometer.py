@@ -10,6 +10,8 @@ SAMPLE_PAN = 0.04  # 3 cm: well above both sources' noise
 SAMPLES = 31
 PLAUSIBLE_M = (0.2, 8.0)  # for what the pictures were registered on
 MIN_SAMPLES = 3  # enough for a median to outvote one jump
+SETTLED_SAMPLES = 7
+SURE_STEP_M = 0.15  # over a longer step, a plant may be matched with its neighbour and so seem to move backwards
 CHECK_EVERY_M = 0.1  # compared over a stretch, so that an odometer that jitters in place is caught too
 FROZEN_PAN = 0.01  # the pictures moved this far while the reading stayed the very same
 SLACK_M = 0.035
@@ -44,8 +46,10 @@ class Gauge:
         if (
             reading != last and abs(self._pan) >= SAMPLE_PAN
         ):  # only at a change, since odometry may come slower than frames
-            if PLAUSIBLE_M[0] < abs((reading - self._from) / self._pan) < PLAUSIBLE_M[1]:  # else it stalled or jumped
-                self._per_pan[self._near].append((reading - self._from) / self._pan)
+            per_pan = (reading - self._from) / self._pan
+            size = per_pan * (self.sense or 1) if self.settled else abs(per_pan)
+            if PLAUSIBLE_M[0] < size < PLAUSIBLE_M[1]:  # else it stalled, jumped or missed a reversal
+                self._per_pan[self._near].append(per_pan)
                 if abs(self._depth_m) > 0:
                     self._per_depth.append((reading - self._from) / self._depth_m)
             self._restart(reading)
@@ -59,6 +63,15 @@ class Gauge:
     @property
     def ready(self) -> bool:
         return max(map(len, self._per_pan.values())) >= MIN_SAMPLES
+
+    @property
+    def settled(self) -> bool:
+        """Which way the readings count is no longer in doubt."""
+        return len(self._per_pan[True]) >= SETTLED_SAMPLES
+
+    def missed_reversal(self, move: Move, step_m: float) -> bool:
+        """Some counters only ever count up, so that a reversal shows in the pictures alone."""
+        return self.settled and move.near and abs(step_m) < SURE_STEP_M and step_m * (self.sense or 1) * move.pan < 0
 
     @property
     def depth_ratio(self) -> float | None:
@@ -83,6 +96,10 @@ class Odometer:
         self._anchor = self._checked = (0.0, 0.0)  # a reading and its x: the one in force, and the last compared
         self._seen_x = self._slack_m = self._doubted_m = self._frozen_pan = 0.0
         self._reading: float | None = None
+
+    def begin_again(self) -> None:
+        """For a jump before the pictures can bridge one: the readings so far are taken for leftovers."""
+        self.origin, self.trusted, self.epoch = None, False, self.epoch + 1
 
     def accept(self, reading: float) -> float:
         """x by the reading alone, when the pictures have nothing to say."""

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, replace
+from statistics import median
 
 from edge.config.scan import MountSettings
 from edge.measure.lens import Lens
@@ -21,7 +22,10 @@ FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forwa
 STOOD_PAN = 0.1  # so small a move across dropped frames shows that the robot stood
 STILL_PAN = 0.003
 USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
+STEM_PARALLAX = (0.8, 1.15)  # leaves move about as their stems do; beyond this, one of the two is in another row
+STEM_SAMPLES = 200  # several plants' sightings
 UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
+JUMP_M = 0.3  # a shorter step may only look too fast, from odometry that comes less often than frames
 SAME_SCALE = 0.1
 WORTH_A_NOTE_M = 0.1
 
@@ -38,6 +42,7 @@ class Pose:
     x_m: float | None = None  # None without a scale, and after a break that nothing measured
     position_m: float | None = None  # the same place on the scale of the records
     epoch: int | None = None  # poses with the same epoch have the odometry's exact distance between them
+    far_frames: int = 0  # how many frames so far were registered on the rows behind, for lack of near plants
 
 
 class Travel:
@@ -45,7 +50,6 @@ class Travel:
 
     def __init__(self, lens: Lens, mount: MountSettings, info: PassInfo) -> None:
         self.pose = Pose()
-        self.stem_parallax = 1.0  # a stem's change of slope for a unit of pan; near leaves move a little more
         self.mirrored = False  # the last frame showed that the odometry counts the other way than was assumed
         self._lens, self._mount, self._info = lens, mount, info
         self._motion, self._gauge, self._wheels = Motion(lens), Gauge(), Wheels()
@@ -53,15 +57,21 @@ class Travel:
         self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
         self._time_s: float | None = None
         self._steps: deque[tuple[float, float]] = deque(maxlen=4)  # the last pans, with their durations
+        self._stem_parallaxes: deque[float] = deque(maxlen=STEM_SAMPLES)
+        self._far_frames = 0
         self._blind_s = self._forward = 0.0
         self._lost_at = ""
         self._no_start = False  # nothing measured the way from a live pass's start to its first odometry
         self._unscaled_pan = 0.0
+        self._frames = self._leaps = 0  # a leap is a step of the odometry that leaves two frames nothing in common
 
     def advance(self, frame: Frame, sketch: Sketch) -> Pose:
         reading = frame.odometry_m if frame.odometry_m is not None and math.isfinite(frame.odometry_m) else None
         step_s = frame.time_s - self._time_s if frame.time_s is not None and self._time_s is not None else 0.0
         wheels = self._wheels.turn(reading, frame.time_s)
+        self._frames += 1
+        if wheels.impossible and abs(wheels.step_m or math.inf) > JUMP_M and not self._gauge.ready:
+            self._odometer.begin_again()
         coasted = self._coast(step_s)
         move, sense = self._register(frame, sketch, wheels, coasted, step_s), self._gauge.sense
         self._gauge.learn(move, reading)
@@ -73,6 +83,7 @@ class Travel:
         if move is None:
             self._step_blind(None if wheels.impossible else reading, coasted, step_s)
         else:
+            self._far_frames += not move.near
             start_x, start = (self._x_m, last) if move.after_break else self._registered
             if move.after_break and self._blind_s > COAST_S:
                 self._lost_at = self._lost_at or frame.name
@@ -101,6 +112,7 @@ class Travel:
         expected = wheels.step_m * sense / distance_m if wheels.step_m is not None and sense else coasted_pan
         far_pan = NO_OVERLAP * self._lens.field
         if wheels.steady and abs(wheels.step_m or 0) > far_pan * max(distance_m, NOMINAL_DISTANCE_M):
+            self._leaps += 1
             self._motion.restart(frame, sketch)
             return None
         expected += self.pose.pan - self._registered[1].pan
@@ -124,7 +136,8 @@ class Travel:
         """Moves x on. Returns the sweep since `start_x`, and whether a real scale stands behind the pictures' step."""
         seen_m, error, scaled = self._seen_metres(move)
         step_m, error_m, rolling = start_x + seen_m - self._x_m, error * abs(seen_m), False
-        if wheels.steady and wheels.step_m and self._odometer.trusted and abs(move.pan) > STILL_PAN:
+        against = self._gauge.missed_reversal(move, wheels.step_m or 0)
+        if wheels.steady and wheels.step_m and self._odometer.trusted and abs(move.pan) > STILL_PAN and not against:
             # The wheels roll on as before and the picture moves too, so a disagreement is the picture's mistake.
             step_m, error_m, rolling = wheels.step_m * (self._gauge.sense or 1), 0.0, True
         self._x_m = self._odometer.advance(reading, move.pan, step_m, error_m)
@@ -157,7 +170,7 @@ class Travel:
         measured = odometer.trusted or (scaled and abs(self._unscaled_pan) < UNSCALED_PAN and self._blind_s <= COAST_S)
         x_m = self._x_m if measured and not self._lost_at else None
         epoch = odometer.epoch if odometer.trusted else None
-        self.pose = replace(pose, x_m=x_m, position_m=self.position_m(x_m), epoch=epoch)
+        self.pose = replace(pose, x_m=x_m, position_m=self.position_m(x_m), epoch=epoch, far_frames=self._far_frames)
 
     def mirror(self, pose: Pose) -> Pose:
         """Corrects an earlier pose, when `mirrored` says so."""
@@ -167,8 +180,14 @@ class Travel:
     def _distance_m(self) -> float | None:
         return self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
 
+    def learn_stem(self, parallax: float, first: Pose, last: Pose) -> None:
+        """Takes a stem's change of slope for a unit of pan, which ties the pan to a configured distance."""
+        if first.far_frames == last.far_frames and STEM_PARALLAX[0] < parallax < STEM_PARALLAX[1]:
+            self._stem_parallaxes.append(parallax)
+
     def _configured_m(self) -> float | None:
-        return self._mount.distance_m * self.stem_parallax if self._mount.distance_m and self._lens.known else None
+        parallax = median(self._stem_parallaxes or [1])
+        return self._mount.distance_m * parallax if self._mount.distance_m and self._lens.known else None
 
     def _seen_metres(self, move: Move) -> tuple[float, float, bool]:
         """The step by the pictures, its relative error, and whether a real scale stands behind it."""
@@ -217,6 +236,8 @@ class Travel:
                 f"The odometry counts {self._gauge.depth_ratio:.2f} m for each metre that the depth sensor sees; "
                 "check the wheel's calibration and the depth unit."
             )
+        if self._leaps > self._frames / 2:
+            notes.append("By the odometry, most frames are too far apart to overlap; check that it counts in metres.")
         if self._no_start:
             notes.append("Positions are unknown: the robot was already driving when the odometry began.")
         if self._lost_at:

@@ -73,15 +73,15 @@ class RowScan:
         tracks = self._tracker.update(pose, not quality.fault, sightings, frame.bgr, found.mask)
         for track in tracks:
             track.estimate_depth(self._lens, self._config, self._travel.depth_agrees)
+            if self._config.mount.distance_m and len(track.views) > 2:
+                self._travel.learn_stem(track.parallax(1), track.first.pose, pose)
         target = nearest_tip(tracks, self._lens, self._config)
         plants = self._release(pose)
         lap("measuring")
         return Step(found, pose.position_m, plants, target, tuple(strips))
 
     def _release(self, pose: Pose | None) -> tuple[Plant, ...]:
-        plants = self._register.review(self._tracker.release(pose), self._tracker.tracks, pose)
-        self._travel.stem_parallax = self._tracker.parallax
-        return plants
+        return self._register.review(self._tracker.release(pose), self._tracker.tracks, pose)
 
     def finish(self, ending: Ending = "completed") -> Finish:
         """Reports the plants that are still in view, and closes the mosaic."""

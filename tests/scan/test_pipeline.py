@@ -165,6 +165,15 @@ def test_faulty_odometry_is_noticed_and_bridged(driven, fault, depth):
     assert word in " ".join(scanned.summary.notes)
 
 
+@pytest.mark.parametrize("depth", [True, False])
+def test_odometry_that_counts_up_through_a_reversal_repeats_no_plant(depth):
+    row, xs = Row(PLANTS), path(0, 1.7, 0.4, END_M)
+    driven_m = np.r_[0, np.cumsum(np.abs(np.diff(xs)))]
+    scanned = row.scan([replace(f, odometry_m=m) for f, m in zip(row.drive(xs, depth=depth), driven_m, strict=True)])
+    assert_right(scanned, position_m=0.015 if depth else 0.1, diameter_mm=0.3)
+    assert "slipped" in " ".join(scanned.summary.notes)
+
+
 def test_odometry_that_never_moves_gives_no_scale(driven):
     row, frames = driven
     frames = [replace(frame, odometry_m=0.0) for frame in frames]
@@ -184,6 +193,56 @@ def test_depth_and_odometry_that_disagree_give_no_millimetres(driven):
     scanned = row.scan([replace(frame, depth_scale_m=0.0005) for frame in frames])
     assert scanned.column("stem_diameter_mm") == [None] * 4
     assert "depth unit" in scanned.summary.notes[0]
+
+
+@pytest.mark.parametrize("unit_m", [0.0005, 0.002])
+def test_a_wrong_unit_gives_no_millimetres_where_only_one_source_sees_the_plant(driven, unit_m):
+    row, frames = driven
+    frames = [
+        replace(f, depth_scale_m=unit_m, odometry_m=f.odometry_m if n < 16 else None) for n, f in enumerate(frames)
+    ]
+    scanned = row.scan(frames)
+    assert scanned.column("stem_diameter_mm") == [None] * 4
+    assert all("disagree" in note for note in scanned.column("note"))
+
+
+@pytest.mark.parametrize("unit_m", [0.00025, 0.01])
+def test_depth_that_no_row_can_have_gives_no_millimetres(driven, unit_m):
+    row, frames = driven
+    scanned = row.scan([replace(frame, depth_scale_m=unit_m, odometry_m=None) for frame in frames])
+    assert scanned.column("stem_diameter_mm") == [None] * 4
+    assert all("depth_scale" in note for note in scanned.column("note"))
+
+
+def test_depth_that_misses_the_stem_gives_way_to_motion_or_to_empty_cells(driven):
+    (row, frames), rng = driven, np.random.default_rng(0)
+    frames = [replace(frame, depth=frame.depth.copy()) for frame in frames]
+    for frame in frames:
+        on_stem = frame.bgr[..., 2] > 200
+        frame.depth[on_stem] = rng.integers(600, 1200, on_stem.sum())
+    assert_right(row.scan(frames))
+    blind = row.scan(without(frames, "odometry_m"))
+    assert blind.column("stem_diameter_mm") == [None] * 4
+    assert all("alignment" in note for note in blind.column("note"))
+
+
+@pytest.mark.parametrize("per_metre", [100, 1000])
+def test_odometry_in_another_unit_is_named(driven, per_metre):
+    row, frames = driven
+    scanned = row.scan([replace(frame, odometry_m=per_metre * frame.odometry_m) for frame in frames])
+    assert "counts in metres" in " ".join(scanned.summary.notes)
+
+
+@pytest.mark.parametrize("depth", [True, False])
+@pytest.mark.parametrize("leftovers", [1, 3])
+def test_a_jump_in_the_first_frames_does_not_shift_the_pass(driven, leftovers, depth):
+    row, frames = driven
+    frames = [replace(f, odometry_m=f.odometry_m + 40 * (n >= leftovers)) for n, f in enumerate(frames)]
+    frames = frames if depth else without(frames, "depth")
+    live = row.scan(frames, info=PassInfo(start_position_m=0))
+    assert_right(live, position_m=0.05)  # only the pictures saw the step of the jump
+    assert "jumped" in live.summary.notes[0]
+    assert_right(row.scan(frames), xs=[40 + x for x in XS])
 
 
 SPOILERS = {
@@ -302,6 +361,22 @@ def test_the_next_row_is_not_taken_for_the_near_one_before_that_begins():
     assert_right(row.scan(row.drive(path(-0.6, END_M))))
     alone = Row([DrawnPlant(0.2, z_m=1.15)])
     assert alone.scan(alone.drive(path(-0.6, 1))).summary.heads == 1
+
+
+@pytest.mark.parametrize("config", [Config(), Config(mount={"distance_m": 0.7})], ids=["no scale", "configured"])
+def test_without_a_measured_distance_the_next_row_is_known_by_its_slower_move(config):
+    row = Row([DrawnPlant(0.25, z_m=1.15), *PLANTS, DrawnPlant(XS[-1] + 0.4, z_m=1.15)])
+    assert row.scan(row.drive(path(-0.3, END_M + 0.4), depth=False, odometry=False), config).summary.heads == 4
+
+
+def test_a_start_without_near_plants_does_not_stretch_a_configured_scale():
+    row = Row([DrawnPlant(x) for x in (0.6, 1.1, 1.6)])
+    frames = row.drive(path(0, 2), depth=False, odometry=False)
+    for frame in frames[:10]:
+        row.segment(frame).mask[:] = 0
+        frame.bgr[frame.bgr[..., 2] < 200] = Row([]).frame(0, int(frame.name) * 0.05).bgr[frame.bgr[..., 2] < 200]
+    places = [step.position_m for step in row.scan(frames, Config(mount={"distance_m": 0.7})).steps]
+    assert places[-1] - places[12] == approx(0.05 * (len(places) - 13), rel=0.07)
 
 
 def test_a_plant_glimpsed_before_a_long_reversal_is_measured_when_it_is_passed():
