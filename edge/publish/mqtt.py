@@ -1,6 +1,7 @@
 """One connection to the broker that mends itself, for publishers and subscribers alike."""
 
 import logging
+import math
 import random
 import secrets
 import socket
@@ -21,6 +22,9 @@ from edge.publish.broker import CONNECT_TIMEOUT_S, Broker
 log = logging.getLogger(__name__)
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 10.0
+# A broker that restarts may have forgotten its subscribers. Those that keep records try this often, and robots hold
+# theirs back for longer, so that none is published to nobody.
+SUBSCRIBER_RETRY_S, SUBSCRIBERS_BACK_S = 1.0, 2.0
 STEADY_S = 5.0  # a connection that lasted this long resets the back-off
 BACKLOG_BYTES = 512 * 1024  # about half a second of live messages; more would only be stale
 SOCKET_BUFFER_BYTES = 128 * 1024  # the kernel's own megabytes would hold acknowledgements back on a slow link
@@ -62,6 +66,7 @@ class Link:
         self.problem = ""  # why it is not connected, in plain words
         self.dropped = 0
         self.session = 0  # rises with each connection; receipts of an earlier one never settle
+        self.returned_s = -math.inf  # when it last connected after a failure, on time.monotonic()
         self._client_id = client_id or f"trusscan-{secrets.token_hex(6)}"
         self._subscriptions = list((subscriptions or {}).items())
         self._on_message, self._on_connect = on_message, on_connect
@@ -159,7 +164,7 @@ class Link:
             if time.monotonic() - began > STEADY_S:
                 delay_s = FIRST_RETRY_S
             self._closed.wait(delay_s * random.uniform(0.75, 1))  # robots that lost one broker return one by one
-            delay_s = min(2 * delay_s, LAST_RETRY_S)
+            delay_s = min(2 * delay_s, SUBSCRIBER_RETRY_S if self._persistent else LAST_RETRY_S)
 
     def _one_connection(self) -> str:
         """Lasts as long as the connection, and returns why it ended."""
@@ -212,6 +217,8 @@ class Link:
         with self._backlog_lock:
             self._backlog.clear()
             self.session += 1
+            if self.problem:
+                self.returned_s = time.monotonic()
             self.problem, self._client, self._last_unsubscribed = "", client, 0
         if self._subscriptions:
             client.subscribe(self._subscriptions)

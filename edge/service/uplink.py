@@ -9,7 +9,7 @@ from paho.mqtt.client import MQTTMessageInfo
 from edge.config.service import MqttSettings
 from edge.publish import messages as m
 from edge.publish.home_assistant import announcements
-from edge.publish.mqtt import Incoming, Link
+from edge.publish.mqtt import SUBSCRIBERS_BACK_S, Incoming, Link
 from edge.publish.outbox import Outbox
 
 BATCH = 16  # letters on their way at once
@@ -75,7 +75,8 @@ class Uplink:
         while self.link and not done.is_set():
             outbox.changed.clear()
             session = self.link.session
-            letters = outbox.letters(BATCH) if self.connected and outbox.depth else []
+            ready = self.connected and time.monotonic() - self.link.returned_s >= SUBSCRIBERS_BACK_S
+            letters = outbox.letters(BATCH) if ready and outbox.depth else []
             receipts = [self._publish(letter.leaf, letter.payload) for letter in letters]
             acknowledged = 0
             for receipt in receipts:

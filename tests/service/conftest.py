@@ -10,7 +10,7 @@ from edge.config import load_config
 from edge.measure.records import summarise
 from edge.scan.results import Finish, Step
 from edge.segmenter import Segmentation
-from edge.service import archive, clock, live_pass, lookahead, service
+from edge.service import archive, clock, live_pass, lookahead, service, uplink
 from edge.sources import realsense_camera
 from edge.sources.realsense_camera import Camera
 from tests.broker import Listener, Mosquitto, Wire, until
@@ -97,6 +97,7 @@ def rig(tmp_path, monkeypatch):
         monkeypatch.setattr(module, name, 0.05)
     monkeypatch.setattr(realsense_camera, "FIRST_RETRY_S", 0.05)
     monkeypatch.setattr(lookahead, "CORES_TO_OVERLAP", 1)
+    monkeypatch.setattr(uplink, "SUBSCRIBERS_BACK_S", 0)
     monkeypatch.setattr(clock, "TIMESYNC", tmp_path / "timesync")
     monkeypatch.setattr(service, "Segmenter", IdleSegmenter)
     with ExitStack() as stack:

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import socket
 import sys
@@ -12,8 +13,8 @@ import pytest
 from edge.dashboard.importer import import_folder
 from edge.dashboard.passes import pass_view
 from edge.dashboard.store import Store
-from edge.service import archive, clock, service
-from tests.broker import until
+from edge.service import archive, clock, service, uplink
+from tests.broker import Listener, until
 from tests.service.conftest import START, IdleSegmenter
 
 
@@ -50,6 +51,22 @@ def test_a_head_whose_acknowledgement_was_lost_is_sent_again_unchanged(rig):
     until(lambda: len(rig.heard["heads"]) > len(rig.head_ids()))
     copies = [head for head in rig.heard["heads"] if head["id"] == unacknowledged["id"]]
     assert all(copy == unacknowledged for copy in copies)
+
+
+def test_a_backlog_waits_for_subscribers_that_a_restarted_broker_has_forgotten(rig, monkeypatch):
+    monkeypatch.setattr(uplink, "SUBSCRIBERS_BACK_S", 1000)
+    running = rig.serve()
+    rig.start()
+    until(rig.head_ids)  # a first connection holds nothing back
+    rig.broker.kill()
+    until(lambda: running._parts.outbox.depth >= 3)
+    waiting = {json.loads(letter.payload)["id"] for letter in running._parts.outbox.letters(3)}
+    rig.broker.start()
+    with Listener(rig.broker.port) as late:
+        until(lambda: len(late["stats"]) >= 5)
+        assert not late["heads"]
+        monkeypatch.setattr(uplink, "SUBSCRIBERS_BACK_S", 0)
+        until(lambda: waiting <= {head["id"] for head in late["heads"]})
 
 
 def test_with_no_broker_a_pass_starts_at_boot_and_its_results_are_kept(rig):
