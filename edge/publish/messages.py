@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from edge.measure.records import Direction, HeadRecord, PassInfo, PassSummary
 
@@ -234,6 +234,14 @@ class Command(Message):
     side: Annotated[Label, AnyCase] = Field("", description="Needed by start; such as left or right")
     start_position_m: Position = 0
     direction: Annotated[Direction, AnyCase] = "up"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: Any) -> Any:
+        """Senders with fixed structures write null for what they leave out."""
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 class Ack(Message):

@@ -146,3 +146,9 @@ def test_the_target_is_in_the_robots_frame_and_withheld_without_a_scale(rig):
     assert [target[key] for key in ("x_m", "y_m", "z_m")] == pytest.approx([0.1, 0.6, 2.2])
     assert target["frame_id"] == "base_link"
     assert target["age_s"] > 0
+
+
+def test_a_null_is_a_key_left_out():
+    nulls = dict.fromkeys(("greenhouse", "row", "side", "start_position_m", "direction"))
+    for command in (START, {"id": "c2", "action": "stop"}):
+        assert parse(m.Command, json.dumps(nulls | command).encode()) == m.Command(**command)
