@@ -22,7 +22,7 @@ async function send(robot, command) {
 export function Control({ robot, places }) {
   const [asking, setAsking] = useState(false);
   const stop = useAction();
-  const running = robot.state?.current_pass;
+  const running = robot.state?.current_pass || robot.state?.state === "scanning";
   return html`
     ${
       running
