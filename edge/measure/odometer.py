@@ -16,6 +16,7 @@ CHECK_EVERY_M = 0.1  # compared over a stretch, so that an odometer that jitters
 FROZEN_PAN = 0.01  # the pictures moved this far while the reading stayed the very same
 SLACK_M = 0.035
 BRIDGE_ERROR = 0.15  # of a distance that the pictures bridged
+MAX_FORGIVEN_M = 0.25  # a larger disagreement is a slip, however unsure the pictures are
 
 
 class Gauge:
@@ -65,9 +66,22 @@ class Gauge:
         return max(map(len, self._per_pan.values())) >= MIN_SAMPLES
 
     @property
+    def near_ready(self) -> bool:
+        return len(self._per_pan[True]) >= MIN_SAMPLES
+
+    @property
     def settled(self) -> bool:
         """Which way the readings count is no longer in doubt."""
         return len(self._per_pan[True]) >= SETTLED_SAMPLES
+
+    @property
+    def scatter(self) -> float:
+        """The relative doubt in the near plants' distance. One mistimed reading can double a sample, or halve it."""
+        if not self.near_ready:
+            return 1.0
+        samples = [abs(sample) for sample in self._per_pan[True]]
+        typical = median(samples)
+        return 0.0 if self.settled else median(abs(sample / typical - 1) for sample in samples)
 
     def missed_reversal(self, move: Move, step_m: float) -> bool:
         """Some counters only ever count up, so that a reversal shows in the pictures alone."""
@@ -95,6 +109,7 @@ class Odometer:
         self._gauge = gauge
         self._anchor = self._checked = (0.0, 0.0)  # a reading and its x: the one in force, and the last compared
         self._seen_x = self._slack_m = self._doubted_m = self._frozen_pan = 0.0
+        self._unsure_m = 0.0  # the pictures' summed error since a reading was last believed
         self._reading: float | None = None
 
     def begin_again(self) -> None:
@@ -108,7 +123,7 @@ class Odometer:
         elif not self.trusted and self._reading is not None and self._gauge.ready:
             slipped = self._reading, self._seen_x
             if self._off_m(slipped, reading) < self._off_m(self._anchor, reading):  # else it has caught up
-                self._anchor, self.epoch = slipped, self.epoch + 1
+                self._slip_to(slipped)
         self._reading = reading
         return self._trust(reading)
 
@@ -116,6 +131,7 @@ class Odometer:
         """x after a step that the pictures put at `seen_m`, give or take `error_m`."""
         self._seen_x += seen_m
         self._slack_m += error_m
+        self._unsure_m += error_m
         self._frozen_pan = self._frozen_pan + pan if reading == self._reading else 0.0
         if reading is not None and self.origin is None:
             return self.accept(reading)
@@ -132,9 +148,15 @@ class Odometer:
             return self._doubt(reading, seen_m)
         if abs(self._seen_x - self._checked[1]) >= CHECK_EVERY_M:
             if not self.trusted:
-                self._anchor, self.epoch = self._checked, self.epoch + 1
+                self._slip_to(self._checked)
             return self._trust(reading)
         return self._x_at(self._anchor, reading) if self.trusted else self._seen_x
+
+    def _slip_to(self, anchor: tuple[float, float]) -> None:
+        """A new anchor shifts the rest of the row, so it takes more than the pictures' own error could explain."""
+        shift_m = abs(self._x_at(self._anchor, anchor[0]) - anchor[1])
+        if not shift_m <= min(SLACK_M + self._unsure_m, MAX_FORGIVEN_M):
+            self._anchor, self.epoch = anchor, self.epoch + 1
 
     def _x_at(self, anchor: tuple[float, float], reading: float) -> float:
         return anchor[1] + (self._gauge.sense or 1) * (reading - anchor[0])
@@ -144,7 +166,8 @@ class Odometer:
 
     def _trust(self, reading: float) -> float:
         self.trusted, self._seen_x = True, self._x_at(self._anchor, reading)
-        self._checked, self._slack_m, self._doubted_m = (reading, self._seen_x), 0.0, 0.0
+        self._checked = reading, self._seen_x
+        self._slack_m = self._doubted_m = self._unsure_m = 0.0
         return self._seen_x
 
     def _doubt(self, reading: float | None, seen_m: float) -> float:

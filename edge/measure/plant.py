@@ -57,12 +57,12 @@ class Measured:
         return 1000 * (along + below_tip)
 
 
-def measure(plant: Followed, lens: Lens, config: Config, depth_agrees: bool | None) -> Measured:
+def measure(plant: Followed, lens: Lens, config: Config, depth_agrees: bool | None, mistimed_m: float) -> Measured:
     """`depth_agrees` tells whether the sensor's and the odometry's metres were the same over the pass."""
     views = [view for _, view in sorted(plant.track.views.items())]
     good = [view for view in views if not view.quality.fault]
     result = Measured(median_low(view.stem[0, 1] for view in good or views))
-    depth, why_not = choose_depth(views, result.tip_row, lens, config, depth_agrees)
+    depth, why_not = choose_depth(views, result.tip_row, lens, config, depth_agrees, mistimed_m)
     result.depth, result.notes = depth, [] if depth else [f"no scale: {why_not}"]
     sureness = math.sqrt(min(1, plant.presence / 0.6))
     result.confidence = UNMEASURED_CONFIDENCE * sureness

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.config import Config
 from edge.measure.lens import Floats, Lens
@@ -16,6 +17,9 @@ MIN_ROWS = 3
 SOURCES_AGREE = 0.1
 MAX_PARALLAX_VIEWS = 16
 MIN_BASELINE_M = 0.06
+MAX_MISTIMED_SHARE = 0.12  # of the baseline, and so of the distance and of every millimetre
+WELL_TIMED_M = 0.02  # exact readings seem up to about half as far off, from the pictures' own error
+IN_LINE_M, MIN_IN_LINE = 0.005, 4  # three mistimed readings may fall in line by chance
 PLAUSIBLE_M = (0.12, 4.0)  # outside it, a unit is wrong
 NEAREST_SENSED_M = 0.25  # a D435 has no return from nearer than this, so the depth unit is wrong
 MAX_SENSED_ERROR = 0.06  # thrice a D435's noise; depth that scatters more misses the stem, as unaligned depth does
@@ -41,10 +45,10 @@ class StemDepth:
 
 
 def choose_depth(
-    views: Sequence[Sighting], tip_row: float, lens: Lens, config: Config, depth_agrees: bool | None
+    views: Sequence[Sighting], tip_row: float, lens: Lens, config: Config, depth_agrees: bool | None, mistimed_m: float
 ) -> tuple[StemDepth | None, str]:
     """The best source, or why there is none. `depth_agrees`: the sensor's and the odometry's metres match elsewhere."""
-    sensed, moved = by_sensor(views, tip_row), by_parallax(views, tip_row)
+    sensed, moved = by_sensor(views, tip_row), by_parallax(views, tip_row, mistimed_m)
     if sensed and moved and abs(sensed.middle_m / moved.middle_m - 1) > SOURCES_AGREE + 2 * moved.error:
         # Where the odometry is known to be right, the sensor has missed this thin stem.
         return (moved, "") if depth_agrees else (None, "depth and odometry disagree")
@@ -84,7 +88,7 @@ def by_sensor(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
     return None
 
 
-def by_parallax(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
+def by_parallax(views: Sequence[Sighting], tip_row: float, mistimed_m: float) -> StemDepth | None:
     """Each pair of views gives each row's depth: the odometry between them over the stem's change of slope."""
     views = [view for view in views if view.pose.epoch is not None and view.pose.x_m is not None]
     views = views[:: -(-len(views) // MAX_PARALLAX_VIEWS) or 1]
@@ -94,13 +98,28 @@ def by_parallax(views: Sequence[Sighting], tip_row: float) -> StemDepth | None:
     slopes = np.array([view.at_rows(rows, view.stem[:, 0]) for view in views])
     x_m, epochs = np.array([view.pose.x_m for view in views]), np.array([view.pose.epoch for view in views])
     baselines = np.where(epochs[first] == epochs[second], x_m[second] - x_m[first], 0)
+    if mistimed_m > WELL_TIMED_M and (in_line := _in_line(slopes, x_m, epochs)) is not None:
+        baselines, mistimed_m = baselines * (in_line[first] & in_line[second]), IN_LINE_M
     longest = np.abs(baselines).max()
     wide = np.abs(baselines) >= max(MIN_BASELINE_M, longest / 4)
-    if not wide.any():
+    if not wide.any() or mistimed_m > MAX_MISTIMED_SHARE * longest:
         return None
     nearness = (slopes[first[wide]] - slopes[second[wide]]) / baselines[wide, None]
     table = 1 / np.where(nearness > 0, nearness, np.nan)
-    return _fit("motion", rows, table, float(np.hypot(ODOMETRY_ERROR, ODOMETRY_NOISE_M / longest)))
+    noise_m = max(ODOMETRY_NOISE_M, mistimed_m / len(views))
+    return _fit("motion", rows, table, float(np.hypot(ODOMETRY_ERROR, noise_m / longest)))
+
+
+def _in_line(slopes: Floats, x_m: Floats, epochs: NDArray) -> NDArray[np.bool_] | None:
+    """A stem's slope changes in step with true travel. Gives the views whose readings do so, if most do."""
+    offsets = column_medians((slopes - slopes[np.isfinite(slopes).sum(axis=1).argmax()]).T)
+    first, second = np.triu_indices(len(x_m), 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        per_slope = ((x_m[second] - x_m[first]) / (offsets[second] - offsets[first]))[:, None]
+        off_m = np.abs(x_m - x_m[first, None] - per_slope * (offsets - offsets[first, None]))
+    fits = (off_m < IN_LINE_M) & (epochs == epochs[first, None])
+    best = fits[fits.sum(axis=1).argmax()]
+    return best if best.sum() >= max(MIN_IN_LINE, len(x_m) / 2) else None
 
 
 def _fit(source: ScaleSource, rows: Floats, table: Floats, error: float) -> StemDepth | None:

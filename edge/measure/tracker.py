@@ -64,10 +64,11 @@ class Track:
         """The tip's first slope, seen from there."""
         return median(s.stem[0, 0] - parallax * (sweep - s.pose.sweep) for s in self.views.values())
 
-    def estimate_depth(self, lens: Lens, config: Config, depth_agrees: bool | None) -> None:
+    def estimate_depth(self, lens: Lens, config: Config, depth_agrees: bool | None, mistimed_m: float) -> None:
         """Refits only as the views grow, which keeps it off most frames."""
         if len(self.views) > self.depth_views * (1.5 if self.depth else 1):
-            self.depth = choose_depth(list(self.views.values()), self.last.rows[0], lens, config, depth_agrees)[0]
+            views = list(self.views.values())
+            self.depth = choose_depth(views, self.last.rows[0], lens, config, depth_agrees, mistimed_m)[0]
             self.depth_views = len(self.views)
 
     def add(self, sighting: Sighting, neighbours: tuple[float, ...], frames: int = 1) -> None:

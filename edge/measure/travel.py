@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from edge.config.scan import MountSettings
+from edge.measure.lead_in import USUAL_PARALLAX, LeadIn
 from edge.measure.lens import Lens
 from edge.measure.odometer import Gauge, Odometer
 from edge.measure.records import PassInfo
+from edge.measure.timing import Timing
 from edge.measure.wheels import LONG_STEP_S, STEADY_SHARE, Turn, Wheels
 from edge.mosaic.motion import Motion, Move
 from edge.mosaic.sketch import Sketch
@@ -21,13 +23,12 @@ COAST_S = 0.25  # a break this short is crossed at the last speed, to within abo
 FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
 STOOD_PAN = 0.1  # so small a move across dropped frames shows that the robot stood
 STILL_PAN = 0.003
-USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
 STEM_PARALLAX = (0.8, 1.15)  # leaves move about as their stems do; beyond this, one of the two is in another row
 STEM_SAMPLES = 200  # several plants' sightings
 UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
 JUMP_M = 0.3  # a shorter step may only look too fast, from odometry that comes less often than frames
 SAME_SCALE = 0.1
-WORTH_A_NOTE_M = 0.1
+WORTH_A_NOTE_M, LEAD_IN_NOTE_M = 0.1, 0.03
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Travel:
         self.mirrored = False  # the last frame showed that the odometry counts the other way than was assumed
         self._lens, self._mount, self._info = lens, mount, info
         self._motion, self._gauge, self._wheels = Motion(lens), Gauge(), Wheels()
-        self._odometer = Odometer(self._gauge)
+        self._odometer, self._lead_in, self._timing = Odometer(self._gauge), LeadIn(self._gauge), Timing()
         self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
         self._time_s: float | None = None
         self._steps: deque[tuple[float, float]] = deque(maxlen=4)  # the last pans, with their durations
@@ -76,12 +77,12 @@ class Travel:
         move, sense = self._register(frame, sketch, wheels, coasted, step_s), self._gauge.sense
         self._gauge.learn(move, reading)
         self.mirrored = (sense or 1) != (self._gauge.sense or 1)
-        if reading is not None and not self._odometer.origin and self._info.start_position_m is not None:
-            self._no_start = abs(self._unscaled_pan) > UNSCALED_PAN or self._blind_s > COAST_S or bool(self._lost_at)
+        if self._info.start_position_m is not None:
+            self._find_start(move, reading, wheels, step_s)
 
         last = self.pose
         if move is None:
-            self._step_blind(None if wheels.impossible else reading, coasted, step_s)
+            self._step_blind(None if wheels.impossible else reading, coasted, step_s, frame.depth is not None)
         else:
             self._far_frames += not move.near
             start_x, start = (self._x_m, last) if move.after_break else self._registered
@@ -101,10 +102,22 @@ class Travel:
             self._registered = self._x_m, self.pose
             if last.registered:
                 self._steps.append((pan, max(step_s, 0)))
+        unbroken = last.registered or (move and move.after_break)
+        self._timing.add(move, wheels.step_m if unbroken else None, step_s)
         if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
             self._forward = math.copysign(1, self.pose.pan)
         self._time_s = frame.time_s
         return self.pose
+
+    def _find_start(self, move: Move | None, reading: float | None, wheels: Turn, step_s: float) -> None:
+        """A live pass counts from its first frame, and the odometry may begin later."""
+        if self._odometer.origin:
+            return self._lead_in.rescale(None if wheels.impossible else wheels.step_m, step_s)
+        if move and move.metres is None and not self._odometer.epoch:
+            self._lead_in.add(move, self._seen_metres(move)[0], step_s)
+        if reading is not None:
+            too_far = self._lead_in.too_long and abs(self._unscaled_pan) > UNSCALED_PAN
+            self._no_start = too_far or self._blind_s + (0 if move else step_s) > COAST_S or bool(self._lost_at)
 
     def _register(self, frame: Frame, sketch: Sketch, wheels: Turn, coasted_pan: float, step_s: float) -> Move | None:
         """After dropped frames, a likeness that does not fit the time that has passed is chance."""
@@ -150,10 +163,14 @@ class Travel:
         correcting = move.near and not rolling and abs(sweep - move.pan) > STEADY_SHARE * abs(move.pan)
         return move.pan if correcting else sweep, scaled
 
-    def _step_blind(self, reading: float | None, coasted_pan: float, step_s: float) -> None:
+    def _step_blind(self, reading: float | None, coasted_pan: float, step_s: float, has_depth: bool) -> None:
         """For a frame that could not be registered: the odometry's word, or else the last speed."""
         distance_m, last_x, last = self._distance_m(), self._x_m, self.pose
         per_pan = distance_m or NOMINAL_DISTANCE_M
+        if not (has_depth or self._gauge.near_ready) and (far_m := self._gauge.distance_m(near=False)):
+            # Too short a sweep would join a head before the break to its neighbour after it.
+            guess_m = far_m / USUAL_PARALLAX
+            per_pan = median([self._gauge.distance_m() or guess_m, guess_m, self._configured_m() or NOMINAL_DISTANCE_M])
         if reading is None:
             self._x_m = self._odometer.advance(None, coasted_pan, coasted_pan * per_pan, 0)
             self._blind_s += step_s if step_s > 0 else math.inf
@@ -194,7 +211,7 @@ class Travel:
         if move.metres is not None:
             ratio = self._gauge.depth_ratio or 1
             return move.metres * (1 if self.depth_agrees else ratio), DEPTH_ERROR, True
-        error = NEAR_ERROR if move.near else FAR_ERROR
+        error = min(NEAR_ERROR + self._gauge.scatter, FAR_ERROR) if move.near else FAR_ERROR
         if learned_m := self._gauge.distance_m(move.near) or self._gauge.distance_m():
             return move.pan * learned_m, error, True
         configured_m = self._configured_m()
@@ -206,6 +223,16 @@ class Travel:
     def odometry_works(self) -> bool:
         """It has been seen to move with the pictures."""
         return self._gauge.ready
+
+    @property
+    def row_distance_m(self) -> float | None:
+        """Of the near plants, over the last metre or so."""
+        return self._gauge.distance_m() if self._gauge.near_ready else None
+
+    @property
+    def mistimed_m(self) -> float:
+        """How far a reading may lie from its frame's place."""
+        return self._timing.mistimed_m
 
     @property
     def depth_agrees(self) -> bool | None:
@@ -222,7 +249,8 @@ class Travel:
             reading, origin_x = self._odometer.origin
             sense = self._gauge.sense or (1 if self._odometer.trusted else forward)
             return reading + sense * (x_m - origin_x)
-        return (self._info.start_position_m or 0) + (1 if self._info.direction == "up" else -1) * forward * x_m
+        driven_m = forward * (x_m + self._lead_in.short_m)
+        return (self._info.start_position_m or 0) + (driven_m if self._info.direction == "up" else -driven_m)
 
     def notes(self) -> list[str]:
         """What the grower should know of the positions."""
@@ -240,6 +268,8 @@ class Travel:
             notes.append("By the odometry, most frames are too far apart to overlap; check that it counts in metres.")
         if self._no_start:
             notes.append("Positions are unknown: the robot was already driving when the odometry began.")
+        elif (way_m := abs(self._lead_in.way_m)) > LEAD_IN_NOTE_M:
+            notes.append(f"The odometry began late; the first {way_m:.2f} m are an estimate.")
         if self._lost_at:
             notes.append(
                 f"Positions from frame {self._lost_at} on are unknown: nothing measured the stretch before it."

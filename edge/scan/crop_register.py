@@ -12,6 +12,7 @@ from edge.measure.lens import Floats, Lens
 from edge.measure.picture import best_portrait, draw_plant, own_mask
 from edge.measure.plant import Measured, measure
 from edge.measure.records import EARLIEST_TRUSTED_YEAR, HeadRecord, PassInfo, iso_week
+from edge.measure.stem_depth import by_parallax
 from edge.measure.tracker import SAME_PLANT, Followed, Track
 from edge.measure.travel import Pose, Travel
 from edge.mosaic.mosaic import Mosaic
@@ -27,6 +28,9 @@ BEHIND_RATIO, BEHIND_M = 1.4, 0.3
 NEIGHBOURHOOD_SWEEP = 6.0  # about 4 m
 USUAL_REACH_M, WAIT_FIELDS = 1.0, 2.0
 MIN_VIEWS_IN_VIEW = 3
+GLIMPSE_M, GLIMPSE_OFF_ROW = 0.25, 0.25  # so short a baseline must give about the row's distance
+STALL_M = 0.4  # across so long a step, a head may have been taken for its neighbour, so it confirms nothing
+MISTIMED = "they were seen too briefly to measure with this odometry; check its timing"
 MIN_SHARED_MOVE = 0.15  # in slope; well above a tip's jitter
 
 
@@ -97,10 +101,12 @@ class CropRegister:
             if np.median(self._lens.pixels(tips)[:, 1]) < TOP_EDGE * self._lens.size_wh[1]:
                 self._left_out["their tips may be above the picture; raise the camera"] += 1
                 continue
-            measured = measure(followed, self._lens, self._config, self._travel.depth_agrees)
+            measured = measure(followed, self._lens, self._config, self._travel.depth_agrees, self._travel.mistimed_m)
             candidate = Candidate.of(followed, measured)
             if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
                 self._left_out["they are farther than measure.max_distance_m, or a unit of length is wrong"] += 1
+            elif candidate.distance_m is None and self._lost_to_mistiming(followed.track, measured):
+                self._left_out[MISTIMED] += 1
             elif candidate.distance_m is None and self._should_have_distance(followed.track):
                 continue
             elif candidate.x_m is None and self._travel.odometry_works and not followed.track.crossed:
@@ -124,6 +130,9 @@ class CropRegister:
                 continue
             if not (measured.depth and measured.depth.source != "configured") and self._lags(candidate, moving):
                 continue
+            if self._is_unconfirmed_glimpse(followed.track, measured):
+                self._left_out[MISTIMED] += 1
+                continue
             far_and_alone = not peers and (candidate.distance_m or 0) > USUAL_REACH_M
             if far_and_alone and pose and abs(pose.sweep - candidate.sweep) < WAIT_FIELDS * self._lens.field:
                 self._waiting.append((candidate, followed, measured))
@@ -137,6 +146,22 @@ class CropRegister:
         nearby = [c.course for c in self._entered if abs(c.sweep - candidate.sweep) < NEIGHBOURHOOD_SWEEP]
         entered, others = ([candidate.course.lags(course) for course in group] for group in (nearby, moving))
         return (entered + others).count(True) >= max(entered.count(False), 1)
+
+    def _lost_to_mistiming(self, track: Track, measured: Measured) -> bool:
+        """Exact readings would have given it a place. Without one, it might be entered again after a stall."""
+        views, row = list(track.views.values()), measured.tip_row
+        return by_parallax(views, row, self._travel.mistimed_m) is None and by_parallax(views, row, 0) is not None
+
+    def _is_unconfirmed_glimpse(self, track: Track, measured: Measured) -> bool:
+        """One mistimed reading spoils a short baseline, and may be the first of the pass, so that nothing warned."""
+        depth, row_m = measured.depth, self._travel.row_distance_m
+        if not depth or depth.source != "motion":
+            return False
+        places_m = [view.pose.x_m or 0 for view in track.views.values() if view.pose.epoch is not None]
+        steps_m = np.diff(sorted(places_m))
+        if row_m is None:
+            return len(places_m) < MIN_VIEWS_IN_VIEW and bool(steps_m.sum() < GLIMPSE_M / 2)
+        return bool(steps_m[steps_m < STALL_M].sum() < GLIMPSE_M and abs(depth.middle_m / row_m - 1) > GLIMPSE_OFF_ROW)
 
     def _should_have_distance(self, track: Track) -> bool:
         """With sound odometry, a head without a distance was only a glimpse, or did not move as a plant must."""

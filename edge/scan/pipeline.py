@@ -72,7 +72,7 @@ class RowScan:
                 sighting.pose = self._travel.mirror(sighting.pose)
         tracks = self._tracker.update(pose, not quality.fault, sightings, frame.bgr, found.mask)
         for track in tracks:
-            track.estimate_depth(self._lens, self._config, self._travel.depth_agrees)
+            track.estimate_depth(self._lens, self._config, self._travel.depth_agrees, self._travel.mistimed_m)
             if self._config.mount.distance_m and len(track.views) > 2:
                 self._travel.learn_stem(track.parallax(1), track.first.pose, pose)
         target = nearest_tip(tracks, self._lens, self._config)

@@ -318,6 +318,62 @@ def test_a_live_pass_whose_odometry_begins_late_has_no_positions_without_depth(d
     assert "already driving" in scanned.summary.notes[0]
 
 
+@pytest.mark.parametrize("config", [Config(), Config(mount={"distance_m": 0.7})], ids=["no scale", "configured"])
+@pytest.mark.parametrize("late", [2, 5])
+@pytest.mark.parametrize("leftwards", [False, True])
+def test_the_way_before_slightly_late_odometry_is_counted_and_noted(leftwards, late, config):
+    row, xs = Row(PLANTS), path(END_M + 0.2, 0) if leftwards else path(-0.2, END_M)
+    frames = row.drive(xs, depth=False)
+    frames = without(frames[:late], "odometry_m") + frames[late:]
+    scanned = row.scan(frames, config, info=PassInfo(start_position_m=10))
+    assert scanned.column("position_m") == approx(sorted(10 + abs(x - xs[0]) for x in XS), abs=0.02)
+    assert "began late" in scanned.summary.notes[0]
+
+
+def test_late_odometry_is_made_up_by_the_first_speed_while_only_far_rows_are_in_view():
+    row, xs = Row(PLANTS), path(-0.3, END_M)
+    frames = row.drive(xs, depth=False)
+    for n in range(4):  # registered on something twice as far as the row that follows
+        frames[n] = replace(frames[n], bgr=Row([]).frame(n, (xs[n] + xs[3]) / 2).bgr, odometry_m=None)
+    frames[3] = replace(frames[3], odometry_m=xs[3])
+    scanned = row.scan(frames, info=PassInfo(start_position_m=0.0))
+    assert_right(scanned, position_m=0.01, xs=[x + 0.3 for x in XS])
+
+
+def test_late_odometry_costs_nothing_while_the_robot_stands():
+    row = Row(PLANTS)
+    frames = row.drive(np.r_[np.zeros(6), path(0, END_M)], depth=False)
+    scanned = row.scan(without(frames[:5], "odometry_m") + frames[5:], info=PassInfo(start_position_m=0))
+    assert_right(scanned)
+    assert scanned.summary.notes == []
+
+
+def mistimed(frames, off_m):
+    return [replace(f, depth=None, odometry_m=f.odometry_m + off_m.get(n, 0)) for n, f in enumerate(frames)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_mistimed_odometry_beside_a_camera_stall_misplaces_and_repeats_no_plant(driven, seed):
+    (row, frames), rng = driven, np.random.default_rng(seed)
+    frames = mistimed(frames, {n: rng.uniform(-0.07, 0.07) for n in range(1, len(frames)) if rng.random() < 0.25})
+    stall_at = rng.integers(4, 22)
+    scanned = row.scan(frames[:stall_at] + frames[stall_at + rng.integers(4, 20) :], info=PassInfo(start_position_m=0))
+    nearest = [min(PLANTS, key=lambda plant: abs(plant.x_m - at)) for at in scanned.column("position_m")]
+    assert scanned.column("position_m") == approx([plant.x_m for plant in nearest], abs=0.05)
+    assert scanned.column("distance_m") == approx([plant.z_m for plant in nearest], rel=0.1)
+    assert 2 <= len(nearest) == len({plant.x_m for plant in nearest})
+
+
+@pytest.mark.parametrize("off_m", [-0.03, 0.04])
+def test_a_glimpse_that_ends_on_a_mistimed_reading_is_left_out_with_a_note(off_m):
+    row = Row([DrawnPlant(0.3), DrawnPlant(0.8), DrawnPlant(1.4)])
+    frames = row.drive(path(0, 1.06), depth=False)
+    assert row.scan(frames).column("position_m") == approx([0.3, 0.8, 1.4], abs=0.01)
+    scanned = row.scan(mistimed(frames, {len(frames) - 1: off_m}))
+    assert scanned.column("position_m") == approx([0.3, 0.8], abs=0.01)
+    assert "timing" in scanned.summary.notes[-1]
+
+
 def test_a_few_black_frames_cost_nothing_even_without_odometry(driven):
     row, frames = driven
     frames = [replace(f, bgr=f.bgr * (not 20 <= n < 24), odometry_m=None) for n, f in enumerate(frames)]
