@@ -43,7 +43,7 @@ class Segmenter:
         if shown is not frame.bgr:
             lap("enlarge")
         maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap, shown)
-        heads = find_heads(maps.organs, shown)
+        heads = find_heads(maps.organs)
         if shown is not frame.bgr:
             heads = [_scaled(head, np.divide(frame.bgr.shape[1::-1], shown.shape[1::-1])) for head in heads]
         lap("heads")

@@ -66,6 +66,8 @@ def evaluate(
         raise UsageError(f"{taken[0]} exists; name another file, or add --overwrite")
     if stress and (truth or method is Way.sensor):
         raise UsageError("--stress changes the colour frames, so it is for a generator on a labelled set")
+    for file in filter(None, (json_file, plot)):
+        file.parent.mkdir(parents=True, exist_ok=True)
     problems: list[str] = []
     if truth:
         from edge.scan.score import score_pass

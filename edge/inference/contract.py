@@ -28,6 +28,7 @@ ROW_EDGE = 128  # generated depth below this byte is a plant of the nearest row
 LOGIT_GAIN = 8.0  # STEM, TIP, FLOWER and CLEAR are logits divided by this
 MID_WIDTH_PX, WIDTH_LOG_SPAN = 14.0, 1.5  # stem width = MID_WIDTH_PX * exp(WIDTH_LOG_SPAN * WIDTH)
 TRUSS_REACH_PX = 192.0  # TRUSS_DX, TRUSS_DY times this lead from a flower to where its truss joins the stem
+TRUSS_HOMING_PX = 44.0  # they lead there from the stem too, this close to the joint, and more exactly
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from edge.measure.ridges import SIGNED
 
 # Heat below which nothing is a candidate; a hidden tip is faint, and its stem must vouch for it.
 LEAST_TIP, LEAST_STEM, LEAST_FLOWER = 0.12, 0.2, 0.35
-LEAST_CONFIDENCE = 0.4
+LEAST_CONFIDENCE = 0.42
+TOP_MARGIN_PX = 8  # a peak at the picture's top edge is a stem that leaves it
 TIP_REACH_CELLS = 4
 VOUCHING_ROWS = 20  # a head needs about 80 px of stem in view
 SAME_STEM_PX = 4.0
@@ -37,7 +38,7 @@ def _stem_below(
 ) -> Head | None:
     path = ridges.follow_down(crests, tip_xy)
     firm = np.flatnonzero(path[:, 2] > 1.75 * LEAST_STEM)
-    if len(firm) < VOUCHING_ROWS / 2:
+    if len(firm) < VOUCHING_ROWS / 2 or tip_xy[1] < TOP_MARGIN_PX:
         return None
     path = path[: firm[-1] + 1]
     rows = np.arange(int(tip_xy[1] / contract.MAP_STRIDE + 0.5) + 1, int(path[-1, 0]) + 1)
@@ -70,11 +71,26 @@ def _shares_stem(head: Head, other: Head) -> bool:
     return bool((apart < SAME_STEM_PX).sum() > min(len(head.stem_xy), len(other.stem_xy)) / 2)
 
 
+def _to_joints(xy: NDArray[np.float64], organs: NDArray[np.uint8]) -> NDArray[np.float64]:
+    cells = ((xy + 0.5) // contract.MAP_STRIDE).astype(int)
+    offsets = SIGNED[organs[cells[:, 1], cells[:, 0], contract.TRUSS_DX :]] * contract.TRUSS_REACH_PX
+    return np.asarray(ridges.to_pixels(cells) + offsets)
+
+
+def _joint_near(stem_xy: NDArray[np.float64], place: int, organs: NDArray[np.uint8]) -> tuple[float, float]:
+    """Flowers place their truss's joint roughly; the stem around that place sees it from closer."""
+    xs, ys = stem_xy.T
+    y = ys[place]
+    for _ in range(2):
+        voters = stem_xy[np.abs(ys - y) < contract.TRUSS_HOMING_PX / 2]
+        y = np.clip(np.median(_to_joints(voters, organs)[:, 1]), ys[0], ys[-1])
+    return float(np.interp(y, ys, xs)), float(y)
+
+
 def _with_flowers(heads: list[Head], heat: NDArray[np.uint8], organs: NDArray[np.uint8]) -> list[Head]:
     """Each flower goes to the stem that its truss leads to."""
     flowers, _ = ridges.peaks(heat, LEAST_FLOWER, 1)
-    columns, rows = ((flowers + 0.5) // contract.MAP_STRIDE).astype(int).T
-    joints = flowers + SIGNED[organs[rows, columns, contract.TRUSS_DX :]] * contract.TRUSS_REACH_PX
+    joints = _to_joints(flowers, organs)
     misses = [np.linalg.norm(joints[:, None] - head.stem_xy, axis=2) for head in heads]
     owners = np.argmin([miss.min(axis=1) for miss in misses], axis=0)
     result = []
@@ -85,13 +101,13 @@ def _with_flowers(heads: list[Head], heat: NDArray[np.uint8], organs: NDArray[np
         own &= miss.min(axis=1) < SAME_TRUSS_WIDTHS * width_px
         places = places[own]
         together = np.abs(places[:, None] - places) * contract.MAP_STRIDE < SAME_TRUSS_WIDTHS * width_px
-        agreed = together @ places / together.sum(axis=1)
-        trusses = np.stack([np.interp(agreed, np.arange(len(axis)), axis) for axis in head.stem_xy.T], axis=1)
+        agreed = together @ places // together.sum(axis=1)
+        trusses = np.reshape([_joint_near(head.stem_xy, place, organs) for place in agreed], (-1, 2))
         result.append(replace(head, flowers_xy=flowers[own], trusses_xy=trusses))
     return result
 
 
-def find_heads(organs: NDArray[np.uint8], bgr: NDArray[np.uint8]) -> list[Head]:
+def find_heads(organs: NDArray[np.uint8]) -> list[Head]:
     """From left to right. A head is a tip with a stem below it; of several tips on one stem, the surest counts."""
     if min(organs.shape[:2]) < 3:
         return []

@@ -14,7 +14,7 @@ SIDESTEP_PX, SIDESTEP_PX_A_ROW = 7.0, 1.3  # how far from its course it may go o
 Ridges = dict[int, list[tuple[float, float]]]  # for each row of cells, the x and height of its crests
 
 
-def to_pixels(cells: NDArray[np.floating]) -> NDArray[np.float64]:
+def to_pixels(cells: NDArray[np.number]) -> NDArray[np.float64]:
     return np.asarray((cells + 0.5) * contract.MAP_STRIDE - 0.5, np.float64)
 
 

@@ -52,7 +52,7 @@ def supervised(maps: Tensor, planes: Tensor) -> dict[str, Tensor]:
     )
     for name, channels, weight in (
         ("width", slice(contract.WIDTH, contract.TRUSS_DX), 2.5),
-        ("truss", slice(contract.TRUSS_DX, None), 0.8),
+        ("truss", slice(contract.TRUSS_DX, None), 3.0),
     ):
         losses[name] = weight * _mean(
             (organs[:, channels] - target[:, channels].clamp(-1, 1)).abs(), known[:, channels]

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, TomlConfigSettingsSource
 
+from edge.config import read_toml
 from edge.config.section import Section
 from edge.errors import UsageError
 from edge.inference import contract
@@ -43,12 +43,8 @@ class Recipe(Section):
 
 
 def read_recipe(path: Path) -> Recipe:
-    if not path.is_file():
-        raise UsageError(f"There is no recipe at {path}")
     try:
-        return Recipe(**TomlConfigSettingsSource(BaseSettings, path).toml_data)
+        return Recipe.model_validate(read_toml(path))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
         raise UsageError(f"{path}: {problems}") from error
-    except ValueError as error:
-        raise UsageError(f"{path} is not TOML: {error}") from error

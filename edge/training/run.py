@@ -39,8 +39,7 @@ class Run:
         frames = [real.labelled_sample(frame) for frame in heads]
         cutouts = [real.cutout_sample(frame) for frame in frames]
         pair = self._pretrained()
-        if heads:
-            self.train(pair, "adapt", self.recipe.adapt, frames, cutouts)
+        self.train(pair, "adapt", self.recipe.adapt, frames, cutouts)
         return self.train(pair, "cycle", self.recipe.cycle, frames, cutouts)
 
     def train(

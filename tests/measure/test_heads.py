@@ -32,15 +32,16 @@ class Drawing:
 
     def flower(self, x, y, joint_xy):
         self.mark(contract.FLOWER, np.hypot(XS - x, YS - y), 5)
-        near = np.hypot(XS - x, YS - y) < 10
         offsets = np.dstack([joint_xy[0] - XS, joint_xy[1] - YS]) / contract.TRUSS_REACH_PX
-        self.maps[near, contract.TRUSS_DX :] = offsets[near]
+        at_joint, at_flower = (np.hypot(XS - a, YS - b) < reach for a, b, reach in ((*joint_xy, 44), (x, y, 10)))
+        self.maps[at_joint, contract.TRUSS_DX :] = offsets[at_joint]
+        self.maps[at_flower, contract.TRUSS_DX :] = offsets[at_flower] + 0.1  # a flower's aim is rough
         return self
 
     def heads(self):
         heat = self.heat.clip(1e-6)
         self.maps[..., :3] = cv2.merge(list(np.log(heat / (1 - heat)))) / contract.LOGIT_GAIN
-        return find_heads((self.maps * 128 + 128).round().clip(0, 255).astype(np.uint8), None)
+        return find_heads((self.maps * 128 + 128).round().clip(0, 255).astype(np.uint8))
 
 
 def test_a_head_has_its_tip_line_and_width_to_below_a_pixel():
@@ -64,6 +65,10 @@ def test_a_stem_without_a_tip_and_a_tip_without_a_stem_are_no_heads():
     assert Drawing().stem(300, 0).tip(900, 200).heads() == []
 
 
+def test_a_stem_that_leaves_the_top_of_the_picture_is_no_head():
+    assert Drawing().tip(300, 0).stem(300, 0).heads() == []
+
+
 def test_two_tips_on_one_stem_are_one_head():
     assert len(Drawing().tip(500, 100).tip(500, 160).stem(500, 100).heads()) == 1
 
@@ -72,7 +77,7 @@ def test_a_flower_belongs_to_the_stem_that_its_truss_joins_not_to_the_nearest():
     drawing = Drawing().tip(500, 100).stem(500, 100).tip(680, 120).stem(680, 120)
     left, right = drawing.flower(620, 380, (500, 400)).flower(1100, 300, (1200, 300)).heads()
     assert left.flowers_xy == pytest.approx(np.array([[620, 380]]), abs=1)
-    assert left.trusses_xy == pytest.approx(np.array([[500, 400]]), abs=4)
+    assert left.trusses_xy == pytest.approx(np.array([[500, 400]]), abs=1)
     assert len(right.flowers_xy) == 0
 
 
@@ -80,4 +85,4 @@ def test_a_flower_belongs_to_the_stem_that_its_truss_joins_not_to_the_nearest():
 def test_any_bytes_of_any_size_give_heads_inside_the_picture(shape):
     organs = np.random.default_rng(1).integers(0, 256, (*shape, contract.ORGAN_CHANNELS), np.uint8)
     inside = np.array(shape[::-1]) * contract.MAP_STRIDE
-    assert all((head.stem_xy > -1).all() and (head.stem_xy < inside).all() for head in find_heads(organs, None))
+    assert all((head.stem_xy > -1).all() and (head.stem_xy < inside).all() for head in find_heads(organs))

@@ -70,7 +70,7 @@ def test_folds_split_by_plant_and_cover_each_once(tmp_path):
 
 
 def test_eval_names_a_broken_frame_and_scores_the_rest(trusscan, tmp_path):
-    folder, figures = make_set(tmp_path / "set", plants=2), tmp_path / "figures.json"
+    folder, figures = make_set(tmp_path / "set", plants=2), tmp_path / "new/figures.json"
     (folder / "truth/1.png").write_bytes(b"not a picture")
     result = trusscan("eval", folder, "--method", "sensor", "--json", figures, "--plot", tmp_path / "roc.svg")
     assert result.status == 1 and "1.png" in result.err

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+import torch
 from torch import Tensor, nn
 
 from edge.training.networks.layers import Conv
@@ -9,11 +10,13 @@ from edge.training.networks.layers import Conv
 PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 IMAGENET_STD = 0.226
 
+Size = int | tuple[int, int]
+
 
 class Bottleneck(nn.Sequential):
     """An inverted bottleneck with optional depthwise convolutions of size `start` and `mid`."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int, start: int, mid: int, stride: int = 1) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int, start: Size, mid: Size, stride: int = 1) -> None:
         layers: OrderedDict[str, nn.Module] = OrderedDict()
         if start:
             layers["dw_start"] = Conv(inputs, inputs, start, groups=inputs, linear=True)
@@ -44,9 +47,11 @@ class Encoder(nn.Module):
                     *(Bottleneck(96, 192, 96, 0, 3) for _ in range(4)),
                     Bottleneck(96, 384, 96, 3, 0),
                 ),
-                # The original's last three blocks would let one end of a panorama's frame sway the other.
+                # Shorter and narrower than the original, so that a column does not depend on where a panorama ends.
                 nn.Sequential(
-                    Bottleneck(96, 576, 128, 3, 3, 2), Bottleneck(128, 512, 128, 5, 5), Bottleneck(128, 512, 128, 0, 5)
+                    Bottleneck(96, 576, 128, 3, 3, 2),
+                    Bottleneck(128, 512, 128, (5, 1), (5, 3)),
+                    Bottleneck(128, 512, 128, 0, (5, 3)),
                 ),
             ]
         )
@@ -68,4 +73,12 @@ class Encoder(nn.Module):
         }
         # Our input is BGR in [-1, 1]; batch normalisation absorbs the small change of mean.
         ours["stem.conv.weight"] = ours["stem.conv.weight"].flip(1) * 0.5 / IMAGENET_STD
-        self.load_state_dict({name: ours[name] for name in self.state_dict()})
+        self.load_state_dict({name: narrowed(ours[name], like) for name, like in self.state_dict().items()})
+
+
+def narrowed(kernel: Tensor, like: Tensor) -> Tensor:
+    """Adds a kernel's outer columns to the outermost ones that `like` has."""
+    if kernel.shape == like.shape:
+        return kernel
+    columns = torch.arange(kernel.shape[3]) - (kernel.shape[3] - like.shape[3]) // 2
+    return torch.zeros_like(like).index_add(3, columns.clamp(0, like.shape[3] - 1), kernel.to(like.dtype))

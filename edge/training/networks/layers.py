@@ -9,10 +9,18 @@ class Conv(nn.Module):
     """Convolution, batch normalisation and, unless `linear`, ReLU."""
 
     def __init__(
-        self, inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1, linear: bool = False
+        self,
+        inputs: int,
+        outputs: int,
+        size: int | tuple[int, int] = 3,
+        stride: int = 1,
+        *,
+        groups: int = 1,
+        linear: bool = False,
     ) -> None:
         super().__init__()
-        padding = size // 2 if size % 2 else 0
+        rows, columns = (size, size) if isinstance(size, int) else size
+        padding = (rows // 2, columns // 2) if rows % 2 else (0, 0)
         self.conv = nn.Conv2d(inputs, outputs, size, stride, padding, groups=groups, bias=False)
         self.bn = nn.BatchNorm2d(outputs)
         self.linear = linear

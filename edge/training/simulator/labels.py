@@ -10,6 +10,7 @@ from edge.training.simulator.mesh import Floats, Organ, unit
 from edge.training.simulator.render import View
 from edge.training.simulator.scene import Placed, Scene
 
+TRUSS = (contract.TRUSS_DX, contract.TRUSS_DY)
 ROW_HALF_DEPTH_M = 0.3
 JOINT_REACH_M = 0.006
 VISIBLE_FLOWER_SHARE = 0.08  # of the square that a flower spans
@@ -47,14 +48,12 @@ def _mark_flowers(planes: NDArray[np.uint8], placed: Placed, camera: Camera, vie
             continue
         samples.stamp(planes[contract.FLOWER], xy, samples.FLOWER_SIGMA_PX)
         if np.isfinite(truss_m):
-            joint_xy = camera.project(placed.world(plant.spine[np.abs(plant.along_m - truss_m).argmin()]))[0]
-            cells, dx, dy = samples.around(xy, 2 * samples.FLOWER_SIGMA_PX)
-            planes[contract.TRUSS_DX][cells] = samples.signed_bytes(
-                (joint_xy[0] - xy[0] - dx) / contract.TRUSS_REACH_PX
-            )
-            planes[contract.TRUSS_DY][cells] = samples.signed_bytes(
-                (joint_xy[1] - xy[1] - dy) / contract.TRUSS_REACH_PX
-            )
+            spine_xy, joint = camera.project(placed.world(plant.spine))[0], np.abs(plant.along_m - truss_m).argmin()
+            beside = np.linalg.norm(spine_xy - spine_xy[joint], axis=1) < contract.TRUSS_HOMING_PX
+            for spot_xy, reach_px in [(xy, 2 * samples.FLOWER_SIGMA_PX), *((at, 8) for at in spine_xy[beside])]:
+                cells, *offsets = samples.around(spot_xy, reach_px)
+                for channel, way, offset in zip(TRUSS, spine_xy[joint] - spot_xy, offsets, strict=True):
+                    planes[channel][cells] = samples.signed_bytes((way - offset) / contract.TRUSS_REACH_PX)
 
 
 def label(scene: Scene, camera: Camera, view: View) -> NDArray[np.uint8]:

@@ -106,8 +106,9 @@ class Renderer:
 
     def view(self, camera: Camera) -> View:
         width, height = camera.size_wh
+        red, green, blue = self._light.sky
         self._frame.use()
-        self._frame.clear(color=(*self._light.sky.tolist(), 0))
+        self._frame.clear(red, green, blue, 0)
         self._set(eye=camera.eye, axes=camera.axes.ravel(), zoom=2 * camera.focal_px / np.array(camera.size_wh))
         for placed in self._scene.plants:
             right, _, ahead = camera.axes @ (placed.tip - camera.eye)
