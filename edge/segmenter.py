@@ -14,7 +14,7 @@ from edge.imaging.canvas import Canvas
 from edge.inference.cpu_runner import Lap, no_lap
 from edge.inference.enlarge import enlarge_small
 from edge.inference.model import load_model
-from edge.measure.heads import Head, find_heads
+from edge.measure.heads import SURE_CONFIDENCE, Head, find_heads
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ class Segmentation:
     mask: NDArray[np.uint8]  # the frame's size; 255 for plants of the nearest row
     depth: NDArray[np.uint8]  # generated, at DEPTH_STRIDE; larger is farther
     heads: list[Head]
+    faint_heads: tuple[Head, ...] = ()
 
 
 class Segmenter:
@@ -47,7 +48,8 @@ class Segmenter:
         if shown is not frame.bgr:
             heads = [_scaled(head, np.divide(frame.bgr.shape[1::-1], shown.shape[1::-1])) for head in heads]
         lap("heads")
-        return Segmentation(mask, maps.depth, heads)
+        sure = [head for head in heads if head.confidence >= SURE_CONFIDENCE]
+        return Segmentation(mask, maps.depth, sure, tuple(h for h in heads if h.confidence < SURE_CONFIDENCE))
 
     def new_canvas(self, height: int, width: int) -> Canvas:
         return self.processor.new_canvas(height, width)

@@ -12,7 +12,8 @@ from edge.measure.ridges import SIGNED
 
 # Heat below which nothing is a candidate; a hidden tip is faint, and its stem must vouch for it.
 LEAST_TIP, LEAST_STEM, LEAST_FLOWER = 0.12, 0.2, 0.35
-LEAST_CONFIDENCE = 0.42
+# A head below SURE_CONFIDENCE is not believed from one picture, but helps to follow one that another frame is sure of.
+LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.25, 0.42
 TOP_MARGIN_PX = 8  # a peak at the picture's top edge is a stem that leaves it
 TIP_REACH_CELLS = 4
 VOUCHING_ROWS = 20  # a head needs about 80 px of stem in view

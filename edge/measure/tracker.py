@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.config import Config
+from edge.measure.heads import SURE_CONFIDENCE
 from edge.measure.lens import Lens
 from edge.measure.sighting import Sighting
 from edge.measure.stem_depth import StemDepth, choose_depth
@@ -48,6 +49,10 @@ class Track:
     frames: Counter[int] = field(default_factory=Counter)  # sightings in each view
     depth: StemDepth | None = None  # a first estimate, while it is still in view
     depth_views: int = 0  # how many views it rests on
+
+    @property
+    def sure(self) -> bool:
+        return any(view.confidence >= SURE_CONFIDENCE for view in self.views.values())
 
     @property
     def crossed(self) -> bool:
@@ -183,7 +188,7 @@ class Tracker:
 
     def _prove(self, track: Track) -> Followed | None:
         parallax = track.parallax(self.parallax)
-        if not MIN_PARALLAX < parallax < MAX_PARALLAX:
+        if not (track.sure and MIN_PARALLAX < parallax < MAX_PARALLAX):
             return None
         centre = track.first.pose.sweep + track.slope_at(track.first.pose.sweep, parallax) / parallax
         reach = 0.45 * self._field / parallax

@@ -64,9 +64,8 @@ class RowScan:
             self._reached_m = min(reached), max(reached)
         lap("mosaic")
 
-        sightings = one_a_stem(
-            [Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in found.heads]
-        )
+        heads = [*found.heads, *found.faint_heads]
+        sightings = one_a_stem([Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in heads])
         if self._travel.mirrored:
             for sighting in (view for track in self._tracker.tracks for view in track.views.values()):
                 sighting.pose = self._travel.mirror(sighting.pose)
@@ -75,7 +74,7 @@ class RowScan:
             track.estimate_depth(self._lens, self._config, self._travel.depth_agrees, self._travel.mistimed_m)
             if self._config.mount.distance_m and len(track.views) > 2:
                 self._travel.learn_stem(track.parallax(1), track.first.pose, pose)
-        target = nearest_tip(tracks, self._lens, self._config)
+        target = nearest_tip([track for track in tracks if track.sure], self._lens, self._config)
         plants = self._release(pose)
         lap("measuring")
         return Step(found, pose.position_m, plants, target, tuple(strips))

@@ -122,6 +122,11 @@ class Row:
         """Replaces the frame's heads by change(heads)."""
         self._found[frame.name] = replace(self._found[frame.name], heads=change(self._found[frame.name].heads))
 
+    def make_faint(self, frame):
+        found = self._found[frame.name]
+        faint = tuple(replace(head, confidence=0.3) for head in found.heads)
+        self._found[frame.name] = replace(found, heads=[], faint_heads=faint)
+
     def segment(self, frame):
         return self._found[frame.name]
 

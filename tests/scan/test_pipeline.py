@@ -545,3 +545,13 @@ def test_an_empty_pass_has_a_summary_and_a_frame_of_another_size_is_refused(driv
     assert row.scan([]).summary.heads == 0
     with pytest.raises(TrusscanError, match="000001"):
         row.scan([frames[0], replace(frames[1], bgr=frames[1].bgr[:100])])
+
+
+@pytest.mark.parametrize(("sure_every", "plants"), [(4, 4), (None, 0)])
+def test_faint_heads_count_only_where_some_frame_is_sure(sure_every, plants):
+    row = Row(PLANTS)
+    frames = row.drive(path(0, END_M))
+    for n, frame in enumerate(frames):
+        if not sure_every or n % sure_every:
+            row.make_faint(frame)
+    assert len(row.scan(frames).column("position_m")) == plants
