@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 FRAMES_A_RECORDING = 150  # neighbouring frames are near twins, and all are held in memory
 LEAST_FRAMES = 8
-CHECK_SHARE = 0.2  # the end of each recording is kept out of training
+CHECK_SHARE = 0.2  # the middle of each recording is kept out of training; its ends may show no plant
 UNSURE, EDGE_PX = 128, 2  # a stereo camera fattens near things by about this much
 
 
@@ -54,16 +54,20 @@ def _bins(frame: Frame) -> NDArray[np.uint8]:
 
 
 def _row_limit_m(recording: Path, frames: Sequence[Frame], segmenter: Segmenter) -> float:
-    """The distance at which the sensor agrees best with the starting model, over the whole recording."""
-    counts = np.zeros((2, LEVELS), np.int64)
+    """The distance at which the sensor agrees best with the starting model, in the frames where that is nearer.
+
+    Where a plant is missing or the row has ended, the model takes the second row for the first.
+    """
+    limits = []
     for frame in frames:
         near, bins = segmenter.segment(replace(frame, depth=None)).mask > 0, _bins(frame)
-        counts += [np.bincount(bins[side & (bins > 0)], minlength=LEVELS) for side in (~near, near)]
-    if not (limit := sensor_limit(counts, 1)):
+        counts = np.array([np.bincount(bins[side & (bins > 0)], minlength=LEVELS) for side in (~near, near)])
+        limits.append(sensor_limit(counts, 1))
+    if not any(limits):
         raise UsageError(
             f"Cannot tell where the nearest row of {recording} ends; give that distance with --row-limit-m"
         )
-    return limit * SENSOR_BIN_M
+    return float(np.quantile([limit for limit in limits if limit], 1 / 3)) * SENSOR_BIN_M
 
 
 def _write(folder: Path, name: str, frame: Frame, limit_m: float) -> None:
@@ -92,4 +96,9 @@ def label_recordings(
         limit_m = row_limit_m or _row_limit_m(recording, frames, segmenter)
         log.info("%s: %d frames; the nearest row ends at %.2f m", recording, len(frames), limit_m)
         for n, frame in enumerate(frames):
-            _write(learn if n < (1 - CHECK_SHARE) * len(frames) else check, f"{number}-{n}", frame, limit_m)
+            _write(
+                check if abs((n + 0.5) / len(frames) - 0.5) < CHECK_SHARE / 2 else learn,
+                f"{number}-{n}",
+                frame,
+                limit_m,
+            )

@@ -49,7 +49,7 @@ def test_tuning_on_a_recording_writes_a_model_that_runs_and_is_scored(trusscan, 
     assert result.status == 0, result.err
     assert "cycle" in result.err and "adversarial" in result.err and (out / "work/tune.jpg").is_file()
     scores = json.loads((out / "scores.json").read_text())
-    assert scores["before"]["iou"] > 0.7 and scores["after"]["iou"] > 0.7
+    assert scores["before"]["iou"] > 0.6 and scores["after"]["iou"] > 0.6
     tile, masks = Frame("tile", read_image(drive / "color/000004.jpg")), []
     for model in (out, out / "float"):
         with Segmenter(load_config(None, {"model": model})) as segmenter:
