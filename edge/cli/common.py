@@ -31,3 +31,11 @@ def configure(file: Path | None, options: Mapping[str, Any] | None = None) -> "C
     from edge.config import load_config
 
     return load_config(file, options)
+
+
+def configure_robot(
+    file: Path | None, broker: Broker, robot: Robot, state_dir: StateDir, backend: Backend, model: Model
+) -> "Config":
+    """For `serve`, and for `doctor`, which must check the very settings that `serve` would run with."""
+    options = {"mqtt.broker": broker, "mqtt.robot": robot, "service.state_dir": state_dir}
+    return configure(file, options | {"backend": backend, "model": model})

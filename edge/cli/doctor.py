@@ -4,7 +4,7 @@ import logging
 
 import typer
 
-from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure
+from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure_robot
 
 
 def doctor(
@@ -16,8 +16,7 @@ def doctor(
     config_file: ConfigFile = None,
 ) -> None:
     """Check the configuration, camera, GPU, broker, clock and disk."""
-    options = {"mqtt.broker": broker, "mqtt.robot": robot, "service.state_dir": state_dir}
-    config = configure(config_file, options | {"backend": backend, "model": model})
+    config = configure_robot(config_file, broker, robot, state_dir, backend, model)
 
     from edge.service.daemon import exit_if_hung
     from edge.service.doctor import examine

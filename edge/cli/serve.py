@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure
+from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure_robot
 
 
 def serve(
@@ -21,8 +21,7 @@ def serve(
     config_file: ConfigFile = None,
 ) -> None:
     """Run on the robot: camera and commands in, MQTT out."""
-    options = {"mqtt.broker": broker, "mqtt.robot": robot, "service.state_dir": state_dir}
-    config = configure(config_file, options | {"backend": backend, "model": model})
+    config = configure_robot(config_file, broker, robot, state_dir, backend, model)
 
     from edge.service.service import Service
 

@@ -22,12 +22,12 @@ def integer_form(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in graph.node:
         source = maker.get(node.input[0])
         if node.op_type == "QuantizeLinear":
-            rectified = source is not None and source.op_type == "Relu"
-            constants[node.input[2]] = np.array(0 if rectified else SIGNED_ZERO, np.uint8)
+            constants[node.input[2]] = np.array(SIGNED_ZERO, np.uint8)
             if source is None:
                 nodes.append(helper.make_node("Transpose", node.input[:1], node.output, perm=[0, 3, 1, 2]))
                 continue
-            if source is not None and rectified:
+            if source.op_type == "Relu":
+                constants[node.input[2]] = np.array(0, np.uint8)
                 node.input[0] = source.input[0]
         elif node.op_type == "Relu":
             continue

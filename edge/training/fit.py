@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 import torch
 from torch import Tensor, distributed
 
 from edge.errors import TrusscanError
 from edge.training.lessons import Lesson
+from edge.training.pictures import write_picture
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def _as_graph(step: Step) -> Step:
 
 def _save_picture(lesson: Lesson, path: Path) -> None:
     sheet = torch.cat([torch.cat(list(picture.float().expand(-1, 3, -1, -1)), 1) for picture in lesson.shown], 2)
-    cv2.imencode(".jpg", (sheet * 128 + 128).clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy())[1].tofile(path)
+    write_picture(path, (sheet * 128 + 128).clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy())
 
 
 def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.device) -> None:

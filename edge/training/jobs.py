@@ -1,12 +1,10 @@
-"""The three things that `trusscan train` does, each from its inputs to a model's folder."""
+"""Training from the start and fine-tuning, each from its inputs to a model's folder."""
 
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-
-import cv2
 
 from edge.config import Config
 from edge.errors import UsageError
@@ -18,6 +16,7 @@ from edge.training import real, self_label
 from edge.training.export import export
 from edge.training.fit import once, start_device
 from edge.training.labelled import Labelled, read_set
+from edge.training.pictures import write_picture
 from edge.training.recipe import Recipe
 from edge.training.run import Run
 from edge.training.scores.methods import Generator
@@ -60,9 +59,8 @@ def train_from_nothing(
     pair = run.from_nothing(heads)
 
     def write() -> None:
-        (out / "calibration").mkdir(exist_ok=True)
         for n, tile in enumerate(run.calibration_tiles()):
-            cv2.imencode(".jpg", tile, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tofile(out / "calibration" / f"{n:02}.jpg")
+            write_picture(out / "calibration" / f"{n:02}.jpg", tile, jpeg_quality=85)
         export(pair, [read_image(path) for path in find_images([out / "calibration"])], out)
 
     once(write)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edge.inference import contract
+from edge.training.pictures import write_picture
 
 FRAME_WH = (1280, 720)
 PLANE_STRIDE = contract.DEPTH_STRIDE
@@ -29,8 +30,8 @@ class Sample:
     planes: NDArray[np.uint8]
 
     def save(self, stem: Path) -> None:
-        cv2.imencode(".jpg", self.bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tofile(f"{stem}.jpg")
-        cv2.imencode(".png", self.planes.reshape(-1, PLANE_HW[1]))[1].tofile(f"{stem}.png")
+        write_picture(Path(f"{stem}.jpg"), self.bgr, jpeg_quality=88)
+        write_picture(Path(f"{stem}.png"), self.planes.reshape(-1, PLANE_HW[1]))
 
     @classmethod
     def load(cls, stem: Path) -> "Sample":

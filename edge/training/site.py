@@ -16,6 +16,7 @@ from edge.segmenter import Segmenter
 from edge.sources.frame import Frame
 from edge.sources.recording import open_recording
 from edge.training.labelled import BACKGROUND, PLANT
+from edge.training.pictures import write_picture
 from edge.training.samples import FRAME_WH
 
 log = logging.getLogger(__name__)
@@ -83,8 +84,7 @@ def _write(folder: Path, name: str, frame: Frame, limit_m: float) -> None:
         f"depth_coloured/{name}.png": coloured,
     }
     for path, picture in pictures.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        cv2.imencode(Path(path).suffix, picture)[1].tofile(folder / path)
+        write_picture(folder / path, picture)
 
 
 def label_recordings(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from rich.progress import track
 
+from edge.training.pictures import write_picture
 from edge.training.simulator import hardware, plant, scene
 from edge.training.simulator.camera import Camera, photograph, sense_depth
 from edge.training.simulator.render import Renderer, daylight
@@ -85,9 +85,7 @@ def render_drive(drive: Drive, out: Path) -> int:
             pictures[f"depth/{n:06}.png"] = sense_depth(view.depth_m, rng)
             pictures[f"truth_depth/{n:06}.png"] = (view.depth_m * 1000).round().astype(np.uint16)
         for name, picture in pictures.items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            options = [cv2.IMWRITE_JPEG_QUALITY, 85] if name.endswith(".jpg") else []
-            cv2.imencode(Path(name).suffix, picture, options)[1].tofile(out / name)
+            write_picture(out / name, picture, jpeg_quality=85)
         odometry.append(f"{n:06},{n * drive.step_m / SPEED_M_S:.4f},{x + rng.normal(0, 0.002):.4f}")
     (width, height), focal_px = drive.size_wh, drive.focal_px
     lens = {

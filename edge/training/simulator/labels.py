@@ -41,6 +41,7 @@ def _mark_stem(planes: NDArray[np.uint8], placed: Placed, camera: Camera, view: 
 
 def _mark_flowers(planes: NDArray[np.uint8], placed: Placed, camera: Camera, view: View) -> None:
     plant = placed.plant
+    spine_xy, _ = camera.project(placed.world(plant.spine))
     petals = view.organs[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE] == Organ.FLOWER
     for xy, depth_m, truss_m in zip(*camera.project(placed.world(plant.flowers)), plant.trusses_m, strict=True):
         cells, _, _ = samples.around(xy, 0.009 * camera.focal_px / depth_m)
@@ -48,7 +49,7 @@ def _mark_flowers(planes: NDArray[np.uint8], placed: Placed, camera: Camera, vie
             continue
         samples.stamp(planes[contract.FLOWER], xy, samples.FLOWER_SIGMA_PX)
         if np.isfinite(truss_m):
-            spine_xy, joint = camera.project(placed.world(plant.spine))[0], np.abs(plant.along_m - truss_m).argmin()
+            joint = np.abs(plant.along_m - truss_m).argmin()
             beside = np.linalg.norm(spine_xy - spine_xy[joint], axis=1) < contract.TRUSS_HOMING_PX
             for spot_xy, reach_px in [(xy, 2 * samples.FLOWER_SIGMA_PX), *((at, 8) for at in spine_xy[beside])]:
                 cells, *offsets = samples.around(spot_xy, reach_px)
