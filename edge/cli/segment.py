@@ -1,18 +1,11 @@
 """`trusscan segment`."""
 
-import logging
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from edge.cli.common import Backend, ConfigFile, Model, OutDir, Overwrite, configure
-
-log = logging.getLogger(__name__)
+from edge.cli.pictures import Documents, Pictures, run_pictures
 
 
 def segment(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Colour pictures of any size, or folders.")],
+    paths: Pictures,
     out: OutDir,
     overwrite: Overwrite = False,
     backend: Backend = None,
@@ -25,20 +18,10 @@ def segment(
     """
     settings = configure(config, {"backend": backend, "model": model})
 
-    from rich.console import Console
-    from rich.progress import track
+    from edge.segment_batch import segment_job
 
-    from edge.segment_batch import SegmentBatch
+    run_pictures(segment_job(settings), paths, out, overwrite, _count_heads)
 
-    batch, console = SegmentBatch(paths, out, settings, overwrite), Console(stderr=True)
-    total, heads, failed = len(batch.names), 0, 0
-    for outcome in track(
-        batch.run(), "Segmenting", total, console=console, transient=True, disable=not console.is_terminal
-    ):
-        heads += outcome.heads
-        if outcome.failure:
-            failed += 1
-            log.error("%s", outcome.failure)
-    typer.echo(f"Segmented {total - failed} of {total} pictures into {out}. Heads found: {heads}.")
-    if failed:
-        raise typer.Exit(1)
+
+def _count_heads(documents: Documents) -> str:
+    return f"Heads found: {sum(len(document['heads']) for document in documents.values())}."

@@ -7,38 +7,30 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from edge.errors import TrusscanError, UsageError
 from edge.sources.ahead import map_ahead
 from edge.sources.frame import Frame
-from edge.sources.images import decode, list_images, read_header, read_oriented, turn_upright
-from edge.sources.sidecars import CameraFile, Reading, frame_key, read_camera, read_odometry
+from edge.sources.images import list_images, read_depth, read_header, read_oriented
+from edge.sources.layout import by_frame, find_layout, frame_key
+from edge.sources.sidecars import CameraFile, Reading, read_camera, read_odometry
 
 SIZE_SAMPLES = 9  # enough headers to outvote a stray picture
 MAX_STEP_M, MIN_STEPS = 1.0, 3  # frames a metre apart share nothing; three steps outvote a jump
 NO_READING = Reading("", None, None)
-WIDENED_BYTE = 257  # an 8-bit picture saved as 16-bit holds only multiples of this (or of 256)
 
 
 class RecordingFolder:
     """Pairs each colour picture with its depth and odometry. `report` is told of each thing that is skipped."""
 
     def __init__(self, path: Path, rgb_only: bool, report: Callable[[str], None]) -> None:
-        entries = {entry.name.casefold(): entry for entry in path.iterdir()}
-        colour = next((entries[name] for name in ("color", "colour", "rgb") if name in entries), path)
-        self.pictures = list_images(colour) if colour.is_dir() else []
+        layout = find_layout(path)
+        self.pictures = list_images(layout.colour)
         if not self.pictures:
-            raise UsageError(f"{colour} holds no pictures; a recording folder keeps them in color/")
+            raise UsageError(f"{layout.colour} holds no pictures; a recording folder keeps them in color/")
         self._report = report
-        self._camera = read_camera(entries["camera.json"]) if "camera.json" in entries else CameraFile()
-        self.odometry = read_odometry(entries["odometry.csv"]) if "odometry.csv" in entries else {}
-        depth = entries.get("depth")
-        depths = list_images(depth) if depth and depth.is_dir() and not rgb_only else []
-        # Where a preview lies beside the real depth under the same name, the PNG comes last and wins.
-        self._depths = {frame_key(p.name): p for p in sorted(depths, key=lambda p: p.suffix.lower() == ".png")}
+        self._camera = read_camera(layout.camera) if layout.camera else CameraFile()
+        self.odometry = read_odometry(layout.odometry) if layout.odometry else {}
+        self._depths = by_frame(list_images(layout.depth)) if layout.depth and not rgb_only else {}
         self._size_wh = self._usual_size()
         self._check_odometry_unit(path)
         self._report_missing(path)
@@ -110,26 +102,3 @@ class RecordingFolder:
             picture.stem, bgr, reading.time_s, depth, self._camera.depth_scale, intrinsics, reading.position_m
         )
         return frame, problem
-
-
-def read_depth(path: Path, colour_hw: tuple[int, ...], colour_orientation: int = 1) -> NDArray[np.uint16]:
-    """A sensor's depth picture, upright like its colour picture. Anything that is not true depth is an error."""
-    orientation = read_header(path)[1]
-    depth = decode(path, cv2.IMREAD_UNCHANGED)
-    if depth.ndim != 2:
-        raise TrusscanError(f"{path} is a coloured picture, not 16-bit depth")
-    if depth.dtype != np.uint16:
-        raise TrusscanError(f"{path} holds {depth.dtype.itemsize * 8}-bit values, not 16-bit depth")
-    sample = depth[::16, ::16]
-    if sample.any() and not ((sample % WIDENED_BYTE).any() and (sample % 256).any()):
-        raise TrusscanError(f"{path} is an 8-bit picture saved as 16-bit, not depth")
-    already_upright = colour_orientation >= 5 and depth.shape == colour_hw and colour_hw[0] != colour_hw[1]
-    if orientation == 1 and not already_upright:
-        orientation = colour_orientation
-    depth = turn_upright(depth, orientation)
-    if depth.shape != colour_hw:
-        raise TrusscanError(
-            f"{path} is {depth.shape[1]}x{depth.shape[0]}, so it is not aligned to its "
-            f"{colour_hw[1]}x{colour_hw[0]} colour picture"
-        )
-    return depth

@@ -13,6 +13,7 @@ from edge.errors import TrusscanError, UsageError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 80_000_000  # a 110,000 x 720 panorama; about 240 MB once decoded
+WIDENED_BYTE = 257  # an 8-bit picture saved as 16-bit holds only multiples of this (or of 256)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -82,3 +83,26 @@ def read_oriented(path: Path) -> tuple[NDArray[np.uint8], int]:
 def read_image(path: Path) -> NDArray[np.uint8]:
     """The upright picture as 8-bit BGR, or a TrusscanError that names the file and the cause."""
     return read_oriented(path)[0]
+
+
+def read_depth(path: Path, colour_hw: tuple[int, ...], colour_orientation: int = 1) -> NDArray[np.uint16]:
+    """A sensor's depth picture, upright like its colour picture. Anything that is not true depth is an error."""
+    orientation = read_header(path)[1]
+    depth = decode(path, cv2.IMREAD_UNCHANGED)
+    if depth.ndim != 2:
+        raise TrusscanError(f"{path} is a coloured picture, not 16-bit depth")
+    if depth.dtype != np.uint16:
+        raise TrusscanError(f"{path} holds {depth.dtype.itemsize * 8}-bit values, not 16-bit depth")
+    sample = depth[::16, ::16]
+    if sample.any() and not ((sample % WIDENED_BYTE).any() and (sample % 256).any()):
+        raise TrusscanError(f"{path} is an 8-bit picture saved as 16-bit, not depth")
+    already_upright = colour_orientation >= 5 and depth.shape == colour_hw and colour_hw[0] != colour_hw[1]
+    if orientation == 1 and not already_upright:
+        orientation = colour_orientation
+    depth = turn_upright(depth, orientation)
+    if depth.shape != colour_hw:
+        raise TrusscanError(
+            f"{path} is {depth.shape[1]}x{depth.shape[0]}, so it is not aligned to its "
+            f"{colour_hw[1]}x{colour_hw[0]} colour picture"
+        )
+    return depth

@@ -5,26 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from edge.errors import UsageError
 from edge.sources.frame import Intrinsics
-from edge.sources.images import IMAGE_SUFFIXES
+from edge.sources.layout import frame_key
 from edge.sources.sheet import read_sheet
 
 ODOMETRY_HEADINGS = {"frame": ("name", "image", "file"), "time_s": ("time",), "position_m": ("position",)}
 MAX_CAMERA_BYTES = 100_000
 SAME_SHAPE = 0.01  # 848x480 and 1280x720 differ by 0.6 %
-
-
-def frame_key(name: str) -> str:
-    """A frame's name without what a spreadsheet or a copy changes: case, leading zeros, folder and extension."""
-    name = re.split(r"[/\\]", name.strip("'").casefold())[-1]
-    stem, dot, suffix = name.rpartition(".")
-    if dot + suffix in IMAGE_SUFFIXES:
-        name = stem
-    name = re.sub(r"^(\d+)[.,]0+$", r"\1", name)
-    return re.sub(r"(?<![\d.])0+(?=\d)", "", name)
 
 
 @dataclass(frozen=True)
@@ -56,9 +46,9 @@ class CameraFile(BaseModel):
     height: int | None = Field(None, gt=0)
     fx: float | None = Field(None, gt=50)  # less is a length in millimetres, or a share of the width
     fy: float | None = Field(None, gt=50)
-    ppx: float | None = None
-    ppy: float | None = None
-    depth_scale: float = Field(0.001, gt=0, le=0.01)
+    ppx: float | None = Field(None, validation_alias=AliasChoices("ppx", "cx"))
+    ppy: float | None = Field(None, validation_alias=AliasChoices("ppy", "cy"))
+    depth_scale: float = Field(0.001, gt=0, le=0.01, validation_alias=AliasChoices("depth_scale", "depth_scale_m"))
 
     def intrinsics(self, upright_wh: tuple[int, int], orientation: int) -> Intrinsics | None:
         """For the upright picture, which may be a turned or resized copy of the one that the file describes."""

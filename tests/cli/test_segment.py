@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge.inference.model import CALIBRATION_TILES, load_model
-from edge.publish.segment_files import result_names
+from edge.publish.picture_files import result_names
 from tests.doubles.pictures import collage
 from tests.doubles.stand_in_tensorrt import StandIn
 
