@@ -113,7 +113,8 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
         optimiser.step()
         return {name: loss.detach() for name, loss in losses.items()}
 
-    run = _as_graph(step) if on_gpu and not distributed.is_initialized() and done < steps else step
+    replayed = on_gpu and getattr(lesson, "replayable", True) and not distributed.is_initialized()
+    run = _as_graph(step) if replayed and done < steps else step
     started = reported = time.monotonic()
     for n in range(done + 1, steps + 1):
         share = min(1, n / (WARM_UP_SHARE * steps + 1)) * math.sin(math.pi / 2 * (1 - (n - 1) / steps)) ** 1.5

@@ -26,7 +26,11 @@ class Conv(nn.Module):
         self.linear = linear
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.bn(self.conv(x))
+        if self.conv.groups > 1 and x.is_cpu and x.dtype == torch.bfloat16:
+            with torch.autocast("cpu", enabled=False):  # a CPU's 16-bit depthwise gradients are up to 20 times slower
+                x = self.bn(self.conv(x.float()).bfloat16())
+        else:
+            x = self.bn(self.conv(x))
         return x if self.linear else torch.relu_(x)
 
 
