@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.config import Config
-from edge.errors import UsageError
 from edge.imaging.canvas import Canvas
 from edge.imaging.cpu_canvas import CpuCanvas
 from edge.imaging.cpu_mask import CpuMask
@@ -26,8 +25,8 @@ from edge.inference.engine_cache import EngineCache, import_tensorrt
 from edge.inference.enlarge import depth_for
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import Model
-from edge.inference.session import core_count
 from edge.inference.tiles import steps
+from edge.machine import core_count, on_jetson
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -134,9 +133,9 @@ def open_backend(config: Config, model: Model, on_progress: Callable[[str], None
         tensorrt, device = import_tensorrt(), Device(cache_folder(config.engine_cache))
     except NoGpuError as error:
         if config.backend == "tensorrt":
-            raise UsageError(f"The tensorrt back end cannot run here: {error}") from None
+            raise type(error)(f"The tensorrt back end cannot run here: {error}") from None
         # A Jetson that runs on its CPU is a broken installation; anywhere else that is only to be expected.
-        log.log(logging.WARNING if "tegra" in platform.release() else logging.DEBUG, "No TensorRT: %s", error)
+        log.log(logging.WARNING if on_jetson() else logging.DEBUG, "No TensorRT: %s", error)
         return CpuBackend(config, model)
     try:
         return device.call(lambda: GpuBackend(config, device, EngineCache(tensorrt, device, model, on_progress)))

@@ -1,5 +1,6 @@
 """The GPU through pycuda: its primary context, one stream, named buffers and the one thread that may touch them."""
 
+import hashlib
 import os
 import shutil
 import threading
@@ -11,7 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from edge.errors import TrusscanError
+from edge.errors import TrusscanError, UsageError
+from edge.inference.cache_files import read_sealed, write_sealed
 from edge.inference.tiles import steps
 from edge.kernels import kernel_signatures, kernel_source
 
@@ -22,7 +24,11 @@ Result = TypeVar("Result")
 
 
 class NoGpuError(TrusscanError):
-    """The GPU, its driver or a library for it is missing."""
+    """There is no GPU to use. Early in a boot that can pass, so a service tries again."""
+
+
+class NoGpuLibraryError(NoGpuError, UsageError):
+    """TensorRT or pycuda is missing, which does not mend itself."""
 
 
 def find_nvcc() -> str:
@@ -39,22 +45,28 @@ class Device:
         try:
             import pycuda.driver
         except ImportError as error:
-            raise NoGpuError(f"pycuda does not load ({error}). Install trusscan[jetson].") from None
+            raise NoGpuLibraryError(f"pycuda does not load ({error}). Install trusscan[jetson].") from None
         self.driver, self.cache = pycuda.driver, cache
         try:
             self.driver.init()
             gpu = self.driver.Device(0)
         except self.driver.Error as error:
-            raise NoGpuError(f"CUDA finds no GPU ({error}).") from None
+            hint = "On a Jetson, the user must be in the groups video and render."
+            raise NoGpuError(f"CUDA finds no GPU ({error}). {hint}") from None
         self.name: str = gpu.name()
         self.architecture = "sm_{}{}".format(*gpu.compute_capability())
         self._buffers: dict[str, tuple[Any, int]] = {}
         self._kernels: dict[str, Any] = {}
+        self._uploading: list[NDArray[Any]] = []
         self.stream: Any = None
         self._closed = False
         self._owner = ThreadPoolExecutor(1, "gpu")
         self._owner_id = self._owner.submit(threading.get_ident).result()
-        self._context = self._owner.submit(gpu.retain_primary_context).result()  # the one that TensorRT uses
+        try:
+            self._context = self._owner.submit(gpu.retain_primary_context).result()  # the one that TensorRT uses
+        except self.driver.Error as error:
+            self._owner.shutdown()
+            raise TrusscanError(f"The GPU cannot be opened ({error}). Check how much memory is free.") from None
         try:
             self.call(self._load_kernels)
         except BaseException:
@@ -81,21 +93,17 @@ class Device:
             self._context.pop()  # pycuda aborts the process if a thread ends with a context
 
     def _load_kernels(self) -> None:
-        import pycuda.compiler
+        """Not through pycuda's own cache: CUDA would read past the end of a file there that a power loss cut off."""
+        source = kernel_source()
+        digest = hashlib.sha256(source.encode()).hexdigest()[:16]
+        path = self.cache / f"kernels-{digest}-cuda{self.driver.get_driver_version()}-{self.architecture}.cubin"
+        if not (compiled := read_sealed(path)):
+            import pycuda.compiler
 
-        nvcc, source = find_nvcc(), kernel_source()
-        self.cache.mkdir(parents=True, exist_ok=True)
-
-        def load() -> Any:
-            options = {"nvcc": nvcc, "no_extern_c": True, "arch": self.architecture, "cache_dir": str(self.cache)}
-            return pycuda.compiler.SourceModule(source, **options)
-
-        try:
-            module = load()
-        except self.driver.Error:  # pycuda's cached copy may have been cut off by a power loss
-            for compiled in self.cache.glob("*.cubin"):
-                compiled.unlink()
-            module = load()
+            options = {"nvcc": find_nvcc(), "no_extern_c": True, "arch": self.architecture, "cache_dir": False}
+            compiled = pycuda.compiler.compile(source, **options)
+            write_sealed(path, compiled)
+        module = self.driver.module_from_buffer(compiled)
         self._kernels = {
             name: module.get_function(name).prepare(kinds) for name, kinds in kernel_signatures(source).items()
         }
@@ -118,17 +126,23 @@ class Device:
         return address
 
     def upload(self, name: str, array: NDArray[Any]) -> int:
-        """The driver has taken its copy when this returns, so the array may change."""
+        """CUDA may read the array until the next `wait`, so it is kept alive and must not change."""
         address = self.reserve(name, array.nbytes)
-        self.driver.memcpy_htod_async(address, np.ascontiguousarray(array), self.stream)
+        self._uploading.append(np.ascontiguousarray(array))
+        self.driver.memcpy_htod_async(address, self._uploading[-1], self.stream)
         return address
 
     def download(self, address: int, shape: tuple[int, ...], dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """Waits for the stream, and gives an array that no later call overwrites."""
         array = np.empty(shape, dtype)
         self.driver.memcpy_dtoh_async(array, address, self.stream)
-        self.stream.synchronize()
+        self.wait()
         return array
+
+    def wait(self) -> None:
+        """Until all that is queued is done."""
+        self.stream.synchronize()
+        self._uploading.clear()
 
     def launch(self, kernel: str, threads: int, *args: float) -> None:
         grid = (steps(threads, BLOCK_THREADS) or 1, 1)
@@ -141,7 +155,7 @@ class Device:
 
     def _free(self, name: str) -> None:
         if name in self._buffers:
-            self.stream.synchronize()
+            self.wait()
             self._buffers.pop(name)[0].free()
 
     def close(self, first: Callable[[], None] = lambda: None) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -15,8 +16,12 @@ Shape = tuple[int, ...]
 Profile = Mapping[str, tuple[Shape, Shape, Shape]]  # each input's smallest, usual and largest shape
 
 
-def new_logger(tensorrt: ModuleType) -> Any:
-    """Passes TensorRT's messages to ours; all but warnings and errors show only with --verbose."""
+@cache
+def shared_logger(tensorrt: ModuleType) -> Any:
+    """Passes TensorRT's messages to ours; all but warnings and errors show only with --verbose.
+
+    There is one, and it never ends: TensorRT goes on calling the first that it was given, whichever it is given later.
+    """
 
     class Logger(tensorrt.ILogger):  # type: ignore[name-defined]
         def log(self, severity: Any, message: str) -> None:

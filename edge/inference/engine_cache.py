@@ -14,9 +14,9 @@ from types import ModuleType
 
 from edge.errors import TrusscanError
 from edge.inference.cache_files import read_sealed, write_sealed
-from edge.inference.device import Device, NoGpuError
+from edge.inference.device import Device, NoGpuLibraryError
 from edge.inference.engine import Engine
-from edge.inference.engine_build import Profile, build_plan, new_logger
+from edge.inference.engine_build import Profile, build_plan, shared_logger
 from edge.inference.model import OUTPUTS, Model
 from edge.inference.reference import Agreement, Example, reference_examples
 
@@ -30,7 +30,9 @@ def import_tensorrt() -> ModuleType:
         return importlib.import_module("tensorrt")
     except ImportError as error:
         hint = "On a Jetson, make the virtual environment with --system-site-packages."
-        raise NoGpuError(f"TensorRT does not load ({error}). {hint}") from None
+        if "libnvdla_compiler" in str(error):  # JetPack 6.1 and 6.2 leave it out
+            hint = "Install the system package nvidia-l4t-dla-compiler."
+        raise NoGpuLibraryError(f"TensorRT does not load ({error}). {hint}") from None
 
 
 class EngineCache:
@@ -38,8 +40,12 @@ class EngineCache:
         self, tensorrt: ModuleType, device: Device, model: Model, on_progress: Callable[[str], None] | None = None
     ) -> None:
         self._tensorrt, self.device, self._model, self._on_progress = tensorrt, device, model, on_progress
-        self._logger = new_logger(tensorrt)
-        self._runtime = tensorrt.Runtime(self._logger)
+        self._logger = shared_logger(tensorrt)
+        try:
+            self._runtime = tensorrt.Runtime(self._logger)
+        except TypeError:  # how its bindings say that it could not be made
+            cause = "Its messages above say why; it may be built for another CUDA than the driver's."
+            raise TrusscanError(f"TensorRT {tensorrt.__version__} does not start. {cause}") from None
         self.checked: dict[Path, Agreement] = {}
 
     @cached_property

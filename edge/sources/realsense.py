@@ -1,5 +1,6 @@
 """From the RealSense SDK's frames to ours, for the camera and for its recordings."""
 
+import os
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +27,7 @@ HELD_FRAMES = 4  # of each stream, while its partner is awaited
 
 def sdk() -> Any:
     """The pyrealsense2 module."""
+    os.environ.setdefault("RS2_RUM_CLOUD_ENABLED", "0")  # the SDK's usage reports: a robot sends nothing unasked
     try:
         import pyrealsense2
     except ImportError as error:

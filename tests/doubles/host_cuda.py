@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
+import weakref
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -82,7 +83,8 @@ class HostDriver:
         pass
 
     def __init__(self):
-        self.live, self.owner, self.pushed = [], None, 0
+        self.live, self.owner, self.pushed, self.compiled = [], None, 0, 0
+        self.uploading = []
         self.Context = SimpleNamespace(synchronize=self.check_thread)
 
     def init(self):
@@ -102,10 +104,22 @@ class HostDriver:
         assert self.owner is threading.current_thread()
 
     def Stream(self):
-        return SimpleNamespace(handle=1, synchronize=self.check_thread)
+        return SimpleNamespace(handle=1, synchronize=self.synchronize)
 
-    def SourceModule(self, source, **options):
-        library = compile_for_host(source)
+    def synchronize(self):
+        self.check_thread()
+        assert all(array() is not None for array in self.uploading), "an array was freed while it was being uploaded"
+        self.uploading.clear()
+
+    def get_driver_version(self):
+        return 12060
+
+    def compile(self, source, nvcc, no_extern_c, arch, cache_dir):
+        self.compiled += 1
+        return source.encode()
+
+    def module_from_buffer(self, compiled):
+        library = compile_for_host(compiled.decode())
         return SimpleNamespace(get_function=lambda name: Function(self, getattr(library, f"run_{name}")))
 
     def mem_alloc(self, size):
@@ -122,6 +136,8 @@ class HostDriver:
         ctypes.memset(self.within(address, size), value, size)
 
     def memcpy_htod_async(self, address, array, stream):
+        if stream:
+            self.uploading.append(weakref.ref(array))
         ctypes.memmove(self.within(address, array.nbytes), array.ctypes.data, array.nbytes)
 
     def memcpy_dtoh_async(self, array, address, stream):

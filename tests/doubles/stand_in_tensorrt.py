@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 from unittest.mock import MagicMock, create_autospec
 
 import numpy as np
@@ -9,7 +10,12 @@ import numpy as np
 from edge.inference.cpu_runner import Branch
 from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS
 
-REAL = importlib.import_module("tensorrt_rtx") if importlib.util.find_spec("tensorrt_rtx") else None
+BINDINGS = os.environ.get("TENSORRT_BINDINGS")  # .ci/tensorrt_releases names those of other releases
+REAL = (
+    importlib.import_module(BINDINGS or "tensorrt_rtx")
+    if BINDINGS or importlib.util.find_spec("tensorrt_rtx")
+    else None
+)
 
 
 def like(name):

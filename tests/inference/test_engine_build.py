@@ -9,7 +9,7 @@ import pytest
 
 from edge.bench import paper
 from edge.errors import TrusscanError
-from edge.inference.engine_build import build_plan, new_logger
+from edge.inference.engine_build import build_plan, shared_logger
 from edge.inference.gpu_runner import USUAL_HW, context_profile, detail_profile, size_class
 from edge.inference.model import load_model
 
@@ -23,7 +23,7 @@ def without_a_gpu(config):
 
 
 def build(graph, profile):
-    return build_plan(tensorrt, new_logger(tensorrt), graph, profile, without_a_gpu)
+    return build_plan(tensorrt, shared_logger(tensorrt), graph, profile, without_a_gpu)
 
 
 @pytest.mark.parametrize("branch", ["context", "detail"])

@@ -2,15 +2,16 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 
 from edge.backends import open_backend
 from edge.config import load_config
-from edge.errors import TrusscanError
+from edge.errors import TrusscanError, UsageError
 from edge.imaging.canvas import Panels, Placement
+from edge.inference.cache_files import read_sealed
 from edge.inference.cpu_runner import no_lap
 from edge.inference.enlarge import enlarge_small
 from edge.inference.model import load_model
@@ -138,6 +139,28 @@ def test_an_engine_that_computes_wrongly_is_neither_used_nor_kept(start, tensorr
     with pytest.raises(TrusscanError, match="context engine disagrees with the reference"):
         start()
     assert not list(cache.glob("*.engine"))
+
+
+def test_cut_off_kernels_never_reach_cuda(start, cache):
+    start()
+    (kernels,) = cache.glob("*.cubin")
+    whole = kernels.read_bytes()
+    kernels.write_bytes(whole[: len(whole) // 2])
+    start()
+    assert read_sealed(kernels)
+
+
+def test_a_gpu_that_is_not_up_yet_is_no_usage_error_so_that_systemd_tries_again(tensorrt, cuda):
+    with patch.object(cuda, "init", side_effect=cuda.Error("no device")), pytest.raises(TrusscanError) as raised:
+        open_backend(load_config(None, {"backend": "tensorrt"}), load_model())
+    assert "finds no GPU" in str(raised.value)
+    assert not isinstance(raised.value, UsageError)
+
+
+def test_a_tensorrt_that_does_not_start_is_named(start, tensorrt):
+    tensorrt.Runtime = Mock(side_effect=TypeError("pybind11::init(): factory function returned nullptr"))
+    with pytest.raises(TrusscanError, match=r"TensorRT 10\.3\.0 does not start"):
+        start()
 
 
 def test_closing_frees_every_buffer(start):
