@@ -115,7 +115,7 @@ def serve(config_file, recording, fps, odometry_url):
     from tests.camera import SoftCamera
 
     logging.basicConfig(level=logging.INFO)
-    frames, true_time, add_head = list(open_recording(Path(recording))), time.time, Outbox.add_head
+    frames, true_time, add_records = list(open_recording(Path(recording))), time.time, Outbox.add_records
     first = frames[0]
     optics = {"lenses": (first.intrinsics,) * 2, "baseline_m": 0, "depth_unit": first.depth_scale_m}
     soft = SoftCamera(size=first.bgr.shape[1::-1], fps=int(fps), **optics)
@@ -125,10 +125,11 @@ def serve(config_file, recording, fps, odometry_url):
     drive = {"pass": None, "frame": 0, "stalled": False, "time": true_time()}
     soft.stamp_s = lambda: drive["time"]  # a frame and its odometry are of one instant, however busy the machine is
 
-    def noted(outbox, head, frames):
-        say("made", head.id)
-        add_head(outbox, head, frames)
-        if not outbox.problem:
+    def noted(outbox, pass_id, heads, frames):
+        for head in heads:
+            say("made", head.id)
+        add_records(outbox, pass_id, heads, frames)
+        for head in () if outbox.problem else heads:
             say("stored", head.id)
 
     def picture():
@@ -150,7 +151,7 @@ def serve(config_file, recording, fps, odometry_url):
             else:  # only this process's idea of the time changes
                 time.time = lambda shift_s=float(value): true_time() + shift_s
 
-    Outbox.add_head, soft.picture = noted, picture
+    Outbox.add_records, soft.picture = noted, picture
     threading.Thread(target=obey, daemon=True).start()
     with soft:
         status = service.run_as_process()

@@ -1,5 +1,6 @@
 """`trusscan scan`."""
 
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,11 @@ from edge.errors import TrusscanError
 
 MAX_LISTED_PLANTS = 40
 
+TaskNames = Annotated[
+    list[str] | None,
+    typer.Option("--task", metavar="NAME", help="heads (the default), fruit, net or cover. May be repeated."),
+]
+
 
 def scan(
     recording: Annotated[
@@ -18,6 +24,7 @@ def scan(
         typer.Argument(metavar="RECORDING", help="A recording folder, a folder of images, a video, a .bag or a .db3."),
     ],
     out: OutDir,
+    tasks: TaskNames = None,
     rgb_only: Annotated[bool, typer.Option("--rgb-only", help="Ignore the sensor's depth.")] = False,
     greenhouse: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
     row: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
@@ -42,21 +49,25 @@ def scan(
     from rich.progress import MofNCompleteColumn, Progress
 
     from edge.measure.records import PassInfo
-    from edge.publish.report_table import plants_table
+    from edge.publish.report_table import plants_table, totals
     from edge.scan.run import check_out, scan_recording
+    from edge.scan.whole_view import WholeView
     from edge.segmenter import Segmenter
     from edge.sources.recording import open_recording
+    from edge.tasks import needs_generator
 
-    config = configure(config_file, {"backend": backend, "model": model, "mqtt.broker": broker, "mqtt.robot": robot})
-    check_out(out, overwrite)
+    options = {"tasks": tasks or None, "backend": backend, "model": model, "mqtt.broker": broker, "mqtt.robot": robot}
+    config = configure(config_file, options)
+    check_out(out, overwrite, config.tasks)
     errors = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with (
         open_recording(recording, rgb_only) as frames,
-        Segmenter(config) as segmenter,
+        Segmenter(config) if needs_generator(config.tasks) else nullcontext(WholeView()) as segmenter,
         Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
-        info = PassInfo(greenhouse=greenhouse, row=row, side=side, time=time.astimezone() if time else frames.time)
+        when = time.astimezone() if time else frames.time
+        info = PassInfo(greenhouse=greenhouse, row=row, side=side, time=when, tasks=config.tasks)
         task = progress.add_task("Scanning", total=frames.frame_count)
         result = scan_recording(
             frames, out, config, segmenter, info, broker is not None, lambda: progress.advance(task)
@@ -69,7 +80,7 @@ def scan(
         if note not in (*frames.problems, result.failure):
             typer.echo(note, err=True)
     typer.echo(
-        f"Plants: {summary.heads}. Frames: {summary.frames}, of which {summary.frames_registered} registered. "
+        f"{totals(summary)} Frames: {summary.frames}, of which {summary.frames_registered} registered. "
         f"Gaps: {len(summary.gaps)}. Report: {out / 'report.html'}"
     )
     if result.failure or frames.problems:

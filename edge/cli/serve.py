@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure_robot
+from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure, configure_robot
+from edge.cli.scan import TaskNames
 
 
 def serve(
@@ -13,6 +14,7 @@ def serve(
         Path | None,
         typer.Option("--source", metavar="RECORDING", help="Play this at each start, in place of the camera."),
     ] = None,
+    tasks: TaskNames = None,
     broker: Broker = None,
     robot: Robot = None,
     state_dir: StateDir = None,
@@ -22,6 +24,8 @@ def serve(
 ) -> None:
     """Run on the robot: camera and commands in, MQTT out."""
     config = configure_robot(config_file, broker, robot, state_dir, backend, model)
+    if tasks:
+        config = config.model_copy(update={"tasks": configure(None, {"tasks": tasks}).tasks})
 
     from edge.service.service import Service
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from edge.config.dashboard import DashboardSettings
 from edge.config.runtime import RuntimeSettings
 from edge.config.scan import MeasureSettings, MountSettings
 from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
 from edge.errors import UsageError
+from edge.tasks import HEADS, Tasks
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -27,6 +28,7 @@ CONFIG_VARIABLE = "TRUSSCAN_CONFIG"  # names the file itself, so it is no settin
 class Config(RuntimeSettings):
     """Every setting; one field for each table."""
 
+    tasks: Tasks = Field((HEADS,), description="What a pass measures: one or more of `heads`, `fruit`, `net`, `cover`.")
     mount: MountSettings = MountSettings()
     measure: MeasureSettings = MeasureSettings()
     mqtt: MqttSettings = MqttSettings()

@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from edge.publish import messages as m
+from edge.publish.orders import Ack, Number
+from edge.tasks import EXTRA_TASKS
 
 UNUSED = ("mask",)  # no view shows it, so its form must not cost a plant
 
@@ -34,14 +36,14 @@ class _Dated(_Lenient):
 class Head(_Dated, m.HeadMessage):
     time: datetime
     iso_week: str = ""
-    position_m: m.Number | None = None
-    distance_m: m.Number | None = Field(None, ge=0)
-    tip_height_m: m.Number | None = None
-    stem_diameter_mm: m.Number | None = Field(None, ge=0)
-    flowering_height_mm: m.Number | None = None
+    position_m: Number | None = None
+    distance_m: Number | None = Field(None, ge=0)
+    tip_height_m: Number | None = None
+    stem_diameter_mm: Number | None = Field(None, ge=0)
+    flowering_height_mm: Number | None = None
     open_flowers: int | None = Field(None, ge=0)
-    leaf_area_cm2: m.Number | None = Field(None, ge=0)
-    confidence: m.Number | None = Field(None, ge=0, le=1)  # type: ignore[assignment]
+    leaf_area_cm2: Number | None = Field(None, ge=0)
+    confidence: Number | None = Field(None, ge=0, le=1)  # type: ignore[assignment]
 
 
 class Pass(_Dated, m.PassMessage):
@@ -62,4 +64,14 @@ class Stats(_Lenient, m.StatsMessage):
     time: float = 0  # its age comes from the dashboard's own clock
 
 
-READERS: dict[str, type[m.Message]] = m.MESSAGES | {kind.leaf: kind for kind in (Head, Pass, State, Stats)}
+class Finding(_Dated, m.FindingMessage):
+    time: datetime
+    iso_week: str = ""
+
+
+def _finding_reader(task: str) -> type[m.Message]:
+    return type(task.capitalize(), (Finding, m.finding_type(task)), {"leaf": task, "__module__": __name__})
+
+
+_KINDS = Head, Pass, State, Stats, m.PreviewMessage, m.MosaicMessage, Ack, *map(_finding_reader, EXTRA_TASKS)
+READERS: dict[str, type[m.Message]] = {kind.leaf: kind for kind in _KINDS}

@@ -19,6 +19,7 @@ from edge.dashboard.store import Store
 from edge.errors import TrusscanError
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming, Link
+from edge.publish.orders import Ack, Command
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class Subscriber:
         self._store = store
         self._skipped, self._last_skipped, self._store_problem = 0, "", ""
         self._logged_s = -math.inf
-        self._waiting: dict[tuple[str, object], queue.SimpleQueue[m.Ack]] = {}
+        self._waiting: dict[tuple[str, object], queue.SimpleQueue[Ack]] = {}
         self._closed = threading.Event()
         self._link = Link(
             settings,
@@ -69,13 +70,13 @@ class Subscriber:
             "store_problem": self._store_problem,
         }
 
-    def command(self, name: str, fields: dict[str, Any]) -> m.Ack:
+    def command(self, name: str, fields: dict[str, Any]) -> Ack:
         """The robot's answer. Nothing is sent to a robot that is away, which might act on it hours later."""
-        command = m.Command.model_validate(fields | {"id": f"page-{secrets.token_hex(8)}"})
+        command = Command.model_validate(fields | {"id": f"page-{secrets.token_hex(8)}"})
         robot = self.fleet.get(name)
         if robot is None or not robot.online:
             raise TrusscanError(f"The robot {name} is not online.")
-        answers = self._waiting[name, command.id] = queue.SimpleQueue[m.Ack]()
+        answers = self._waiting[name, command.id] = queue.SimpleQueue[Ack]()
         try:
             if self._link.publish(m.topic(name, command.leaf), command.encode(), command.qos) is None:
                 raise TrusscanError("There is no connection to the broker, so the command was not sent.")
@@ -114,7 +115,7 @@ class Subscriber:
                 self._keep(lambda db: intake.add_strip(db, message))
             case m.StateMessage(current_pass=info) if info:
                 self._keep(lambda db: intake.open_pass(db, robot, info, message.source))
-            case m.Ack() if answers := self._waiting.get((robot, message.id)):
+            case Ack() if answers := self._waiting.get((robot, message.id)):
                 answers.put(message)
         return self.fleet.hear(robot, message)
 

@@ -1,9 +1,9 @@
 """What a pass reports: one record a plant, and a summary."""
 
 import secrets
-from collections.abc import Sequence
-from datetime import datetime, timezone
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta, timezone
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -13,6 +13,7 @@ Direction = Literal["up", "down"]
 Ending = Literal["completed", "stopped", "aborted", "interrupted", "fault"]
 
 EARLIEST_TRUSTED_YEAR = 2024  # a board without a clock battery boots in 1970
+LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
 SUMMARISED = ("stem_diameter_mm", "flowering_height_mm", "open_flowers", "leaf_area_cm2", "tip_height_m")
 
 
@@ -49,6 +50,24 @@ class PassInfo(Record):
         None, description="Of the first frame's camera; none keeps the odometry's own scale, as a recording does"
     )
     direction: Direction = "up"
+    tasks: tuple[str, ...] = Field(("heads",), description="What it measures: heads, fruit, net or cover")
+
+
+def stamp(info: PassInfo, number: str, elapsed_s: float, notes: Iterable[str]) -> dict[str, Any]:
+    """The columns that every record of a pass has, but for its position."""
+    time = (info.time + timedelta(seconds=elapsed_s if 0 < elapsed_s < LONGEST_PASS_S else 0)).replace(microsecond=0)
+    unset = "the clock was not set, so the time is wrong" if time.year < EARLIEST_TRUSTED_YEAR else ""
+    return info.model_dump(include={"greenhouse", "row", "side", "pass_id"}) | {
+        "id": f"{info.pass_id}-{number}",
+        "time": time,
+        "iso_week": iso_week(time),
+        "note": "; ".join(filter(None, [*notes, unset])),
+    }
+
+
+def along_the_row(record: Any) -> tuple[bool, float]:
+    """Sorts records by position, and those without one last."""
+    return record.position_m is None, record.position_m or 0
 
 
 class HeadRecord(Record):
@@ -92,6 +111,14 @@ class Gap(Record):
     last_frame: str = ""
 
 
+class TaskSummary(Record):
+    """What one further task found in a pass."""
+
+    count: int = Field(description="Of its records")
+    counts: dict[str, int] = Field(default={}, description="By a fruit's stage, a net's grade or cover's subject")
+    spreads: dict[str, Spread] = Field(default={}, description="By column of its CSV")
+
+
 class PassSummary(PassInfo):
     """One whole pass."""
 
@@ -101,8 +128,14 @@ class PassSummary(PassInfo):
     frames_registered: int = 0
     length_m: float | None = None
     spreads: dict[str, Spread] = Field(default={}, description="By column of heads.csv")
+    findings: dict[str, TaskSummary] = Field(default={}, description="By task, for each but heads")
     gaps: list[Gap] = []
     notes: list[str] = []
+
+
+def spread_of(values: Sequence[float]) -> Spread:
+    q1, median, q3 = np.percentile(values, [25, 50, 75]).round(3)
+    return Spread(count=len(values), median=median, q1=q1, q3=q3)
 
 
 def spreads(records: Sequence[HeadRecord]) -> dict[str, Spread]:
@@ -111,8 +144,7 @@ def spreads(records: Sequence[HeadRecord]) -> dict[str, Spread]:
     for column in SUMMARISED:
         values = [value for record in records if (value := getattr(record, column)) is not None]
         if values:
-            q1, median, q3 = np.percentile(values, [25, 50, 75]).round(3)
-            result[column] = Spread(count=len(values), median=median, q1=q1, q3=q3)
+            result[column] = spread_of(values)
     return result
 
 

@@ -2,21 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from edge.publish import messages as m
+from edge.tasks import HEADS, extra_tasks, task_kind
+from edge.tasks.labels import label
 
 PREFIX = "homeassistant"
 
-# Name, topic, the value's path in the payload, and further keys of Home Assistant's sensor.
+Sensor = tuple[str, str, str, dict[str, str]]  # name, topic, the value's path in the payload, and further keys
 MEASURED = {"state_class": "measurement"}
 MILLIMETRES = MEASURED | {"unit_of_measurement": "mm"}
-SENSORS: tuple[tuple[str, str, str, dict[str, str]], ...] = (
+ROBOT_SENSORS: tuple[Sensor, ...] = (
     ("State", "state", "state", {"json_attributes_topic": "~/state"}),
     ("Frame rate", "stats", "fps", MEASURED | {"unit_of_measurement": "fps"}),
     ("Unsent records", "stats", "outbox_depth", MEASURED),
     ("Temperature", "stats", "board.temperature_c", {"device_class": "temperature", "unit_of_measurement": "°C"}),
     ("Power", "stats", "board.power_w", {"device_class": "power", "unit_of_measurement": "W"}),
+)
+HEAD_SENSORS: tuple[Sensor, ...] = (
     ("Plants in the last pass", "passes", "heads", MEASURED),
     ("Stem diameter", "passes", "spreads.stem_diameter_mm.median", MILLIMETRES),
     ("Flowering height", "passes", "spreads.flowering_height_mm.median", MILLIMETRES),
@@ -28,14 +32,28 @@ def node_id(robot: str) -> str:
     return "trusscan_" + re.sub(r"[^A-Za-z0-9-]", lambda other: f"_{ord(other[0]):x}_", robot)
 
 
-def announcements(robot: str) -> Iterator[tuple[str, str]]:
+def _task_sensors(task: str) -> Iterator[Sensor]:
+    kind = task_kind(task)
+    yield f"{task.capitalize()} records in the last pass", "passes", f"findings.{task}.count", MEASURED
+    for column in kind.summarised:
+        name, unit, _ = label(column.removeprefix(f"{task}_"))
+        extra = MEASURED | ({"unit_of_measurement": unit} if unit else {})
+        yield f"{task.capitalize()} {name.lower()}", "passes", f"findings.{task}.spreads.{column}.median", extra
+
+
+def announcements(robot: str, tasks: Sequence[str] = (HEADS,)) -> Iterator[tuple[str, str]]:
     """Each sensor's topic and its payload, to be retained."""
     node = node_id(robot)
-    for name, leaf, path, extra in SENSORS:
+    sensors = [("", sensor) for sensor in ROBOT_SENSORS]
+    sensors += [(HEADS, sensor) for sensor in HEAD_SENSORS if HEADS in tasks]
+    sensors += [(task, sensor) for task in extra_tasks(tasks) for sensor in _task_sensors(task)]
+    for task, (name, leaf, path, extra) in sensors:
         key = name.lower().replace(" ", "_")
         value = "value_json"
         for part in path.split("."):  # what is absent or null gives None, which shows as unknown
             value = f"({value} or {{}}).get('{part}')"
+        if task:  # a pass without this task gives an empty text, which leaves the sensor as it was
+            value = f"{value} if '{task}' in value_json.get('tasks', ['{HEADS}']) else ''"
         config = {
             "~": m.topic(robot, "").rstrip("/"),
             "name": name,

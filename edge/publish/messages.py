@@ -1,17 +1,16 @@
-"""The MQTT contract: every topic under trusscan/ROBOT/, and the type of its payload."""
+"""The MQTT contract: the topics under trusscan/ROBOT/, and the type of each payload that a robot reports."""
 
-import unicodedata
-from typing import Annotated, Any, ClassVar, Literal
+from functools import cache
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-from edge.measure.records import Direction, HeadRecord, PassInfo, PassSummary
+from edge.measure.records import HeadRecord, PassInfo, PassSummary
+from edge.tasks import HEADS, task_kind
 
 SCHEMA = 1  # rises only when a field changes its meaning; new fields keep it
 ROOT = "trusscan"
 AVAILABLE, ONLINE, OFFLINE = "available", "online", "offline"
-MAX_INCOMING_BYTES = 4096  # a command or an odometry sample is a hundred bytes or so
-MAX_POSITION_M = 1e8  # an odometer's whole life; beyond it a float no longer holds millimetres well
 
 SourceKind = Literal["camera", "recording", "simulated"]
 Jpeg = Annotated[str, Field(description="A JPEG file in base64")]
@@ -68,6 +67,7 @@ class StateMessage(Message):
     model: str = ""
     source: SourceKind = "camera"
     version: str = ""
+    tasks: tuple[str, ...] = Field((HEADS,), description="What a pass measures unless its command says otherwise")
 
 
 class Latency(Part):
@@ -169,7 +169,7 @@ class HeadMessage(HeadRecord, Stored):
 
 
 class PassMessage(PassSummary, Stored):
-    """One whole pass; it follows the last of its heads."""
+    """One whole pass; it follows the last of its records."""
 
     leaf = "passes"
 
@@ -202,77 +202,15 @@ class TargetMessage(Message):
     age_s: float = Field(description="From the picture's capture to this message's publishing")
 
 
-def _printable(text: str) -> str:
-    if any(unicodedata.category(letter) == "Cc" for letter in text):
-        raise ValueError("must not hold control characters")
-    return text
+class FindingMessage(Stored):
+    """What each record of a further task carries beside its columns."""
+
+    thumbnail: Jpeg | None = Field(None, description="A JPEG file in base64; null if a full disk claimed it")
 
 
-def _no_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("must be a number")
-    return value
-
-
-Label = Annotated[str, Field(max_length=64), AfterValidator(_printable)]
-Number = Annotated[float, BeforeValidator(_no_boolean)]
-Position = Annotated[Number, Field(ge=-MAX_POSITION_M, le=MAX_POSITION_M)]
-AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-
-
-class Command(Message):
-    """An order to the robot. An unknown key is refused: a misspelt start_position_m would misplace a whole row."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
-    leaf, qos = "cmd", 1
-
-    schema_number: int = Field(SCHEMA, alias="schema", ge=1, le=SCHEMA)
-    id: str = Field(min_length=1, max_length=128, description="A repeated id acts once")
-    action: Annotated[Literal["start", "stop", "abort"], AnyCase]
-    greenhouse: Label | None = Field(None, description="The configured one if absent")
-    row: Label = Field("", description="Needed by start")
-    side: Annotated[Label, AnyCase] = Field("", description="Needed by start; such as left or right")
-    start_position_m: Position = 0
-    direction: Annotated[Direction, AnyCase] = "up"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, fields: Any) -> Any:
-        """Senders with fixed structures write null for what they leave out."""
-        if not isinstance(fields, dict):
-            return fields
-        return {name: value for name, value in fields.items() if value is not None}
-
-
-class Ack(Message):
-    """The answer to a command."""
-
-    leaf, qos = "ack", 1
-
-    id: str | int | None = Field(description="As it was sent; null if it could not be read")
-    ok: bool
-    error: str | None = None
-    pass_id: str | None = None
-    repeated: bool | None = Field(None, description="True when this id has acted before, and did not act again")
-
-    def encode(self) -> bytes:
-        absent = {name for name, value in self if value is None and name != "id"}
-        return self.model_dump_json(by_alias=True, exclude=absent).encode()
-
-
-class Odometry(Message):
-    """Where the robot is."""
-
-    leaf = "odometry"
-
-    time: Number | None = Field(None, ge=0, lt=1e11, description="Unix seconds; the time of arrival if absent")
-    position_m: Position = Field(description="On any fixed origin")
-
-
-MESSAGES: dict[str, type[Message]] = {
-    kind.leaf: kind
-    for kind in (
-        *(StateMessage, StatsMessage, MaskMessage, PreviewMessage, HeadMessage, PassMessage),
-        *(MosaicMessage, TargetMessage, Command, Ack, Odometry),
-    )
-}
+@cache
+def finding_type(task: str) -> type[FindingMessage]:
+    """The message on a further task's topic."""
+    record = task_kind(task).record
+    facts = {"leaf": task, "__doc__": record.__doc__, "__module__": __name__}
+    return type(f"{task.capitalize()}Message", (record, FindingMessage), facts)

@@ -5,33 +5,41 @@ import secrets
 import sqlite3
 import threading
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edge.errors import TrusscanError
 from edge.measure.records import HeadRecord
-from edge.publish.messages import HeadMessage, PassMessage, Stored
+from edge.publish.formats import format_of, upgrade
+from edge.publish.messages import PassMessage, Stored
+from edge.tasks import HEADS, task_kind
+
+if TYPE_CHECKING:
+    from edge.tasks.records import TaskRecord
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
-TABLES = f"""
-BEGIN;
+FORMAT_1 = """
 CREATE TABLE outbox (number INTEGER PRIMARY KEY, leaf TEXT, pass_id TEXT, pictured INTEGER, payload TEXT);
 CREATE INDEX outbox_by_pass ON outbox (pass_id);
 CREATE INDEX outbox_pictured ON outbox (number) WHERE pictured;
 CREATE TABLE passes (pass_id TEXT PRIMARY KEY, ended INTEGER, summary TEXT);
 CREATE TABLE heads (pass_id TEXT, record TEXT);
 CREATE TABLE commands (id TEXT PRIMARY KEY, command TEXT, ack TEXT);
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
+FORMAT_2 = """
+ALTER TABLE heads RENAME TO records;
+ALTER TABLE records ADD COLUMN task TEXT DEFAULT 'heads';
+"""
+FORMATS = FORMAT_1, FORMAT_2
 # The exclusive lock keeps a second service out, and lets the file open on a full disk. FULL survives a power cut.
 PRAGMAS = "locking_mode=EXCLUSIVE", "journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=256", "cache_size=-512"
 REMEMBERED_COMMANDS = 1000
 SHED_BATCH = 32
+PICTURES = {"mask", "thumbnail"}
 
 Statement = tuple[str, tuple[Any, ...]]
 
@@ -52,10 +60,13 @@ class Outbox:
         self.problem = ""  # why changes wait in memory
         self.changed = threading.Event()
         self._path, self._lock = path, threading.RLock()
-        self._unwritten: deque[tuple[list[Statement], Letter | None]] = deque()
+        self._unwritten: deque[tuple[list[Statement], Sequence[Letter]]] = deque()
         self._delivered = 0
         try:
             self._open()
+        except TrusscanError:
+            self._db.close()
+            raise
         except sqlite3.OperationalError as error:
             cause = "another trusscan service is using it" if "locked" in str(error) else error
             raise TrusscanError(f"Cannot open the outbox {path}: {cause}. Check service.state_dir.") from error
@@ -70,18 +81,14 @@ class Outbox:
     def _open(self) -> None:
         self._db = sqlite3.connect(self._path, timeout=1, check_same_thread=False)
         self._db.execute(f"PRAGMA {PRAGMAS[0]}")
-        found = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if found > FORMAT:
-            self._db.close()
-            raise TrusscanError(f"The outbox {self._path} is from a newer trusscan (format {found}). Upgrade.")
+        found = format_of(self._db, FORMATS, f"The outbox {self._path}")
         if found == 0:
             self._db.execute("PRAGMA auto_vacuum=FULL")
         for pragma in PRAGMAS[1:]:
             self._db.execute(f"PRAGMA {pragma}")
-        if found == 0:
-            self._db.executescript(TABLES)
         if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict)
+        upgrade(self._db, FORMATS, found)
         self.depth, self._last = self._db.execute("SELECT count(*), ifnull(max(number), 0) FROM outbox").fetchone()
         rows = self._db.execute("SELECT id, command, ack FROM commands ORDER BY rowid")
         self._answers = {key: (command, ack) for key, command, ack in rows}
@@ -94,16 +101,18 @@ class Outbox:
     def begin_pass(self, so_far: PassMessage) -> None:
         self._change([("INSERT INTO passes VALUES (?, 0, ?)", (so_far.pass_id, so_far.encode().decode()))])
 
-    def add_head(self, head: HeadMessage, frames: int = 0) -> None:
-        """`frames` is the pass's count so far, for its summary if it should be cut off."""
-        record = head.model_dump_json(include=set(HeadRecord.model_fields))
+    def add_records(self, pass_id: str, records: Sequence[Stored], frames: int = 0) -> None:
+        """In one write. `frames` is the pass's count so far, for its summary if it should be cut off."""
         progress = "UPDATE passes SET summary = json_set(summary, '$.frames', ?) WHERE pass_id = ?"
-        entry = "INSERT INTO heads VALUES (?, ?)"
-        self._post(head, head.pass_id, (entry, (head.pass_id, record)), (progress, (frames, head.pass_id)))
+        entries = [
+            ("INSERT INTO records VALUES (?, ?, ?)", (pass_id, record.model_dump_json(exclude=PICTURES), record.leaf))
+            for record in records
+        ]
+        self._post(records, pass_id, *entries, (progress, (frames, pass_id)))
 
     def end_pass(self, summary: PassMessage) -> None:
         values = (summary.encode().decode(), summary.pass_id)
-        self._post(summary, summary.pass_id, ("UPDATE passes SET ended = 1, summary = ? WHERE pass_id = ?", values))
+        self._post([summary], summary.pass_id, ("UPDATE passes SET ended = 1, summary = ? WHERE pass_id = ?", values))
 
     def passes(self, ended: bool) -> list[PassMessage]:
         """Those not yet forgotten."""
@@ -112,12 +121,18 @@ class Outbox:
 
     def heads(self, pass_id: str) -> list[HeadRecord]:
         """All that were stored for a pass, sent or not."""
-        rows = self._ask("SELECT record FROM heads WHERE pass_id = ? ORDER BY rowid", pass_id)
-        return [HeadRecord.model_validate_json(text) for (text,) in rows]
+        return [HeadRecord.model_validate_json(text) for (text,) in self._records(pass_id, HEADS)]
+
+    def findings(self, pass_id: str, task: str) -> list["TaskRecord"]:
+        """The same, of a further task."""
+        return [task_kind(task).record.model_validate_json(text) for (text,) in self._records(pass_id, task)]
+
+    def _records(self, pass_id: str, task: str) -> list[tuple[str]]:
+        return self._ask("SELECT record FROM records WHERE pass_id = ? AND task = ? ORDER BY rowid", pass_id, task)
 
     def forget_pass(self, pass_id: str) -> None:
         """Once its results are in files. Its letters stay."""
-        self._change([(f"DELETE FROM {table} WHERE pass_id = ?", (pass_id,)) for table in ("heads", "passes")])
+        self._change([(f"DELETE FROM {table} WHERE pass_id = ?", (pass_id,)) for table in ("records", "passes")])
 
     def holds_letters_of(self, pass_id: str) -> bool:
         return bool(self._ask("SELECT 1 FROM outbox WHERE pass_id = ? LIMIT 1", pass_id))
@@ -127,7 +142,7 @@ class Outbox:
         with self._lock:
             query = "SELECT number, leaf, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?"
             found = [Letter(*row) for row in self._ask(query, self._delivered, limit)]
-            found += [letter for _, letter in self._unwritten if letter and letter.number > self._delivered]
+            found += [letter for _, held in self._unwritten for letter in held if letter.number > self._delivered]
             return found[:limit]
 
     def delivered(self, letters: list[Letter]) -> None:
@@ -151,11 +166,12 @@ class Outbox:
         self._change(statements)
 
     def shed_pictures(self) -> bool:
-        """Makes room by taking the thumbnail and mask from a few of the oldest heads. False if none could be."""
+        """Makes room by taking the thumbnail and mask from a few of the oldest records. False if none could be."""
         with self._lock, suppress(sqlite3.Error):
             with self._db:
                 shed = self._db.execute(
-                    "UPDATE outbox SET pictured = 0, payload = json_set(payload, '$.mask', NULL, '$.thumbnail', NULL) "
+                    "UPDATE outbox "
+                    "SET pictured = 0, payload = json_replace(payload, '$.mask', NULL, '$.thumbnail', NULL) "
                     "WHERE number IN (SELECT number FROM outbox WHERE pictured ORDER BY number LIMIT ?)",
                     (SHED_BATCH,),
                 ).rowcount
@@ -185,18 +201,18 @@ class Outbox:
             except sqlite3.Error as error:
                 self.problem = f"Cannot write to {self._path}: {error}. Records wait in memory; free some disk space."
 
-    def _post(self, message: Stored, pass_id: str, *also: Statement) -> None:
+    def _post(self, messages: Sequence[Stored], pass_id: str, *also: Statement) -> None:
         with self._lock:
-            self._last += 1
-            self.depth += 1
-            letter = Letter(self._last, message.leaf, message.encode().decode())
-            values = (letter.number, letter.leaf, pass_id, isinstance(message, HeadMessage), letter.payload)
-            self._change([("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", values), *also], letter)
+            letters = [Letter(n, one.leaf, one.encode().decode()) for n, one in enumerate(messages, self._last + 1)]
+            self._last += len(letters)
+            self.depth += len(letters)
+            rows = [(one.number, one.leaf, pass_id, one.leaf != PassMessage.leaf, one.payload) for one in letters]
+            self._change([*(("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", row) for row in rows), *also], letters)
         self.changed.set()
 
-    def _change(self, statements: list[Statement], letter: Letter | None = None) -> None:
+    def _change(self, statements: list[Statement], letters: Sequence[Letter] = ()) -> None:
         with self._lock:
-            self._unwritten.append((statements, letter))
+            self._unwritten.append((statements, letters))
             self.retry()
 
     def _ask(self, query: str, *values: object) -> list[Any]:

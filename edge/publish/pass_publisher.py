@@ -10,9 +10,10 @@ from edge.errors import TrusscanError
 from edge.measure.records import PassInfo
 from edge.publish import messages as m
 from edge.publish.mqtt import Link, settled
-from edge.publish.payloads import LiveMessages, head_message, pass_message
+from edge.publish.payloads import LiveMessages, finding_message, head_message, pass_message
 from edge.scan.results import Finish, Step
 from edge.sources.frame import Frame
+from edge.tasks import needs_generator
 
 WINDOW = 16  # messages on their way at once
 
@@ -27,7 +28,7 @@ class PassPublisher:
     def __init__(self, settings: MqttSettings, info: PassInfo, source: m.SourceKind = "recording") -> None:
         self._link = Link(settings)
         self._robot, self._source = settings.robot, source
-        self._live = LiveMessages(settings, info.pass_id)
+        self._live = LiveMessages(settings, info.pass_id, needs_generator(info.tasks))
         self._receipts: deque[MQTTMessageInfo] = deque()
         self._frames = 0
 
@@ -42,12 +43,12 @@ class PassPublisher:
         if self._unbroken():
             self._frames += 1
             self._send(self._live.of_frame(frame, step, time.time(), time.monotonic()))
-            self._send([head_message(plant, self._source) for plant in step.plants])
+            self._send_records(step)
 
     def finish(self, finish: Finish) -> None:
         """Returns once the broker has everything."""
         self._send(self._live.of_strips(finish.strips))
-        self._send([head_message(plant, self._source) for plant in finish.plants])
+        self._send_records(finish)
         self._send([pass_message(finish.summary, self._source)])
         self._wait_until_at_most(0)
         if not self._unbroken():
@@ -55,6 +56,10 @@ class PassPublisher:
                 f"Lost the connection to the broker {self._link.broker.address} after {self._frames} frames, "
                 "so the pass is only partly published."
             )
+
+    def _send_records(self, results: Step | Finish) -> None:
+        self._send([head_message(plant, self._source) for plant in results.plants])
+        self._send([finding_message(found, self._source) for found in results.found])
 
     def _unbroken(self) -> bool:
         return self._link.connected and self._link.session == 1

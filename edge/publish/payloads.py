@@ -11,7 +11,7 @@ from edge.config.service import MqttSettings
 from edge.measure.records import PassSummary
 from edge.publish import messages as m
 from edge.publish.rle import encode_rle
-from edge.scan.results import Plant, Step, Strip
+from edge.scan.results import Found, Plant, Step, Strip
 from edge.sources.frame import Frame
 
 PREVIEW_WIDTH_PX = 640
@@ -30,20 +30,30 @@ def head_message(plant: Plant, source: m.SourceKind) -> m.HeadMessage:
     )
 
 
+def finding_message(found: Found, source: m.SourceKind) -> m.FindingMessage:
+    thumbnail = base64.b64encode(found.picture_jpeg).decode() if found.picture_jpeg else None
+    return m.finding_type(found.task)(**dict(found.record), source=source, thumbnail=thumbnail)
+
+
 def pass_message(summary: PassSummary, source: m.SourceKind) -> m.PassMessage:
     return m.PassMessage(**dict(summary), source=source)
 
 
 class LiveMessages:
-    """The messages of one pass that are not stored: masks, previews and strips."""
+    """The messages of one pass that are not stored: masks, previews and strips.
 
-    def __init__(self, settings: MqttSettings, pass_id: str) -> None:
-        self._settings, self._pass_id = settings, pass_id
+    A pass without the generator has no `masks` to publish.
+    """
+
+    def __init__(self, settings: MqttSettings, pass_id: str, masks: bool = True) -> None:
+        self._settings, self._pass_id, self._masks = settings, pass_id, masks
         self._previewed_s = -math.inf
 
     def of_frame(self, frame: Frame, step: Step, unix_s: float, steady_s: float) -> list[m.Message]:
         place = {"pass_id": self._pass_id, "frame": frame.name, "time": unix_s, "position_m": step.position_m}
-        result: list[m.Message] = [m.MaskMessage.model_validate(place | {"mask": _mask(step.segmentation.mask)})]
+        result: list[m.Message] = []
+        if self._masks:
+            result.append(m.MaskMessage.model_validate(place | {"mask": _mask(step.segmentation.mask)}))
         result += self.of_strips(step.strips)
         if self._settings.previews and steady_s - self._previewed_s >= PREVIEW_EVERY_S:
             self._previewed_s = steady_s

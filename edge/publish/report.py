@@ -1,14 +1,20 @@
 """Writes report.html: one file that opens anywhere, with nothing to fetch."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from edge.measure.records import HeadRecord, PassSummary
 from edge.mosaic.preview import Preview
+from edge.tasks import task_kind
+from edge.tasks.labels import label
+
+if TYPE_CHECKING:
+    from edge.tasks.records import TaskRecord
 
 # Each summarised column's name, unit and decimals.
 COLUMNS = {
@@ -26,6 +32,9 @@ GAP_WORDS = {
     "lost": "The frames could not be joined",
 }
 PANEL_NAMES = ("Colour", "Generated depth (darker is nearer)", "Mask of the nearest row")
+MOST_CARDS = 120  # of one task; a row has thousands of fruit
+
+Pictured = Sequence[tuple["TaskRecord", str]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,12 @@ class Entry:
 
 
 def write_report(
-    out: Path, summary: PassSummary, entries: Sequence[Entry], preview: Preview | None, mosaics: Sequence[str]
+    out: Path,
+    summary: PassSummary,
+    entries: Sequence[Entry],
+    found: Mapping[str, Pictured],
+    preview: Preview | None,
+    mosaics: Sequence[str],
 ) -> None:
     def inline(name: str) -> str:
         kind = "png" if name.endswith(".png") else "jpeg"
@@ -49,10 +63,16 @@ def write_report(
         summary=summary,
         entries=entries,
         preview=preview,
-        panels=list(zip(PANEL_NAMES, mosaics, strict=True)),
+        panels=list(zip(PANEL_NAMES, mosaics, strict=False)),
+        sections=[_section(task, pictured) for task, pictured in found.items()],
         shaded=shaded,
         columns=COLUMNS,
         gap_words=GAP_WORDS,
         inline=inline,
     )
     page.dump(str(out / "report.html"), encoding="utf-8")
+
+
+def _section(task: str, pictured: Pictured) -> dict[str, Any]:
+    kind, step = task_kind(task), -(-len(pictured) // MOST_CARDS) or 1
+    return {"kind": kind, "cards": pictured[::step], "columns": {name: label(name) for name in kind.summarised}}

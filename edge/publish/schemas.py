@@ -5,13 +5,18 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from edge.publish.messages import MESSAGES
+from edge.publish import messages as m
+from edge.publish.orders import Ack, Command, Odometry
+from edge.tasks import EXTRA_TASKS
 
 
 def json_schemas() -> dict[str, dict[str, Any]]:
     """By the topic's last level."""
+    live = m.StateMessage, m.StatsMessage, m.MaskMessage, m.PreviewMessage, m.MosaicMessage, m.TargetMessage
+    stored = m.HeadMessage, m.PassMessage, *map(m.finding_type, EXTRA_TASKS)
+    kinds: tuple[type[m.Message], ...] = (*live, *stored, Command, Ack, Odometry)
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {leaf: dialect | kind.model_json_schema(by_alias=True) for leaf, kind in MESSAGES.items()}
+    return {kind.leaf: dialect | kind.model_json_schema(by_alias=True) for kind in kinds}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Writes heads.csv, for `scan` and for the dashboard's export."""
+"""Writes heads.csv and the tasks' tables, for `scan` and for the dashboard's export."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
-from edge.measure.records import HeadRecord
+from edge.measure.records import HeadRecord, Record
 
 COLUMNS = tuple(HeadRecord.model_fields)
 BYTE_ORDER_MARK = "\ufeff"  # without it Excel reads UTF-8 as the system's code page
@@ -37,6 +37,6 @@ def csv_pieces(
         batch = list(islice(remaining, ROWS_A_PIECE))
 
 
-def heads_csv(records: Iterable[HeadRecord]) -> bytes:
+def records_csv(records: Iterable[Record], columns: Sequence[str] = COLUMNS) -> bytes:
     """The whole file."""
-    return "".join(csv_pieces([getattr(record, name) for name in COLUMNS] for record in records)).encode()
+    return "".join(csv_pieces(([getattr(record, name) for name in columns] for record in records), columns)).encode()

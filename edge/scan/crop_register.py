@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from edge.config import Config
 from edge.measure.lens import Floats, Lens
 from edge.measure.picture import best_portrait, draw_plant, own_mask
 from edge.measure.plant import Measured, measure
-from edge.measure.records import EARLIEST_TRUSTED_YEAR, HeadRecord, PassInfo, iso_week
+from edge.measure.records import HeadRecord, PassInfo, stamp
 from edge.measure.stem_depth import by_parallax
 from edge.measure.tracker import SAME_PLANT, Followed, Track
 from edge.measure.travel import Pose, Travel
@@ -21,7 +20,6 @@ from edge.scan.results import Plant
 SAME_PLANT_M = 0.07  # heads hang farther apart than this, even where two stems share a root
 ASIDE_ERROR_M = 0.15  # for each unit of slope
 TOP_EDGE = 0.012  # of the height: a tip this high may be only where a stem leaves the picture
-LONGEST_PASS_S = 86_400  # a longer time since the first frame is a wrong time
 # Where the near row has not begun or has a hole, the generator takes the next row for it. A head is in that row
 # when its neighbours are much nearer, so a far one without neighbours waits a little for some to come.
 BEHIND_RATIO, BEHIND_M = 1.4, 0.3
@@ -182,10 +180,7 @@ class CropRegister:
         return Plant(self.records[-1], mask, picture, self._mosaic.locate(tip_from))
 
     def _record(self, measured: Measured, elapsed_s: float) -> HeadRecord:
-        info, notes, depth = self._info, measured.notes, measured.depth
-        time = (info.time + timedelta(seconds=elapsed_s if 0 < elapsed_s < LONGEST_PASS_S else 0)).replace(
-            microsecond=0
-        )
+        notes, depth = measured.notes, measured.depth
         position_m, distance_m, tip_height_m = self._travel.position_m(measured.tip_x_m), None, None
         if measured.tip_y_m is not None:
             tip_height_m = (self._config.mount.height_m or 0) - measured.tip_y_m
@@ -196,13 +191,8 @@ class CropRegister:
                 notes.append("distance: no focal length (camera.json or mount.fov_deg)")
             if position_m is None:
                 notes.append("position: the travel up to here was not measured")
-        if time.year < EARLIEST_TRUSTED_YEAR:
-            notes.append("the clock was not set, so the time is wrong")
         return HeadRecord(
-            id=f"{info.pass_id}-{len(self.records) + 1:04}",
-            **info.model_dump(include={"greenhouse", "row", "side", "pass_id"}),
-            time=time,
-            iso_week=iso_week(time),
+            **stamp(self._info, f"{len(self.records) + 1:04}", elapsed_s, notes),
             position_m=_rounded(position_m, 3),
             distance_m=_rounded(distance_m, 3),
             tip_height_m=_rounded(tip_height_m, 3),
@@ -212,7 +202,6 @@ class CropRegister:
             leaf_area_cm2=_rounded(measured.leaf_area_cm2, 0),
             scale_source=depth.source if depth else "none",
             confidence=round(measured.confidence, 2),
-            note="; ".join(notes),
         )
 
     def notes(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The one pipeline of a pass, shared by `scan`, `serve`, `demo` and the benchmark."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +20,29 @@ from edge.mosaic.sketch import MIN_FRAME_PX, Sketch
 from edge.scan.crop_register import CropRegister
 from edge.scan.results import Finish, Plant, Step
 from edge.scan.target import nearest_tip
+from edge.scan.tasks import TaskRun
+from edge.scan.whole_view import WholeView
 from edge.segmenter import Segmentation, Segmenter
 from edge.sources.frame import Frame
+from edge.tasks import HEADS
+from edge.tasks.interface import Sight, Task
 
 
 class RowScan:
-    """Feed it the frames in order, from one thread, then finish it. Mosaic chunks go into `mosaic_dir`, if given."""
+    """Feed it the frames in order, from one thread, then finish it. Mosaic chunks go into `mosaic_dir`, if given.
 
-    def __init__(self, config: Config, segmenter: Segmenter, info: PassInfo, mosaic_dir: Path | None = None) -> None:
+    `tasks` are the open ones that `info.tasks` names, but for heads.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        segmenter: Segmenter | WholeView,
+        info: PassInfo,
+        mosaic_dir: Path | None = None,
+        tasks: Mapping[str, Task] | None = None,
+    ) -> None:
+        self._tasks = TaskRun(info, tasks or {})
         self._config, self._segmenter, self._info, self._mosaic_dir = config, segmenter, info, mosaic_dir
         self._frames = self._registered = 0
         self._first_time_s: float | None = None
@@ -40,6 +56,7 @@ class RowScan:
         self._tracker, self._coverage = Tracker(lens), Coverage(lens.field)
         self._mosaic = Mosaic(lens, self._segmenter.new_canvas, self._mosaic_dir, self._travel.position_m)
         self._register = CropRegister(self._config, self._info, lens, self._travel, self._mosaic)
+        self._tasks.begin(lens, self._travel)
 
     def feed(self, frame: Frame, segmentation: Segmentation | None = None, lap: Lap = no_lap) -> Step:
         """`segmentation` is the frame's, if the caller has worked ahead. `lap` hears the name of each stage done."""
@@ -64,7 +81,8 @@ class RowScan:
             self._reached_m = min(reached), max(reached)
         lap("mosaic")
 
-        heads = [*found.heads, *found.faint_heads]
+        findings = self._tasks.feed(Sight(frame, pose, quality, sketch, found, elapsed_s))
+        heads = [*found.heads, *found.faint_heads] if HEADS in self._info.tasks else []
         sightings = one_a_stem([Sighting.of(h, frame, self._lens, pose, quality, sketch, elapsed_s) for h in heads])
         if self._travel.mirrored:
             for sighting in (view for track in self._tracker.tracks for view in track.views.values()):
@@ -77,7 +95,7 @@ class RowScan:
         target = nearest_tip([track for track in tracks if track.sure], self._lens, self._config)
         plants = self._release(pose)
         lap("measuring")
-        return Step(found, pose.position_m, plants, target, tuple(strips))
+        return Step(found, pose.position_m, plants, target, tuple(strips), findings)
 
     def _release(self, pose: Pose | None) -> tuple[Plant, ...]:
         return self._register.review(self._tracker.release(pose), self._tracker.tracks, pose)
@@ -85,9 +103,9 @@ class RowScan:
     def finish(self, ending: Ending = "completed") -> Finish:
         """Reports the plants that are still in view, and closes the mosaic."""
         if not self._frames:
-            return Finish(summarise(self._info, [], ending), (), ())
+            return Finish(summarise(self._info, [], ending, findings=self._tasks.summaries()), (), ())
         strips = self._mosaic.complete()
-        plants = self._release(None)
+        plants, findings = self._release(None), self._tasks.finish()
         strips += self._mosaic.close()
         gaps = []
         for stretch in self._coverage.stretches:
@@ -96,6 +114,7 @@ class RowScan:
             from_m, to_m = metres if None in metres else sorted(metres)  # type: ignore[type-var]
             names = {"first_frame": stretch.first_frame, "last_frame": stretch.last_frame}
             gaps.append(Gap(reason=stretch.reason, from_m=from_m, to_m=to_m, **names))
+        notes = [*self._travel.notes(), *self._register.notes(), *self._tasks.notes(), self._mosaic.problem]
         summary = summarise(
             self._info,
             self._register.records,
@@ -104,6 +123,7 @@ class RowScan:
             frames_registered=self._registered,
             length_m=round(float(np.ptp(self._reached_m)), 3) if self._reached_m else None,
             gaps=gaps,
-            notes=list(filter(None, [*self._travel.notes(), *self._register.notes(), self._mosaic.problem])),
+            findings=self._tasks.summaries(),
+            notes=list(filter(None, notes)),
         )
-        return Finish(summary, plants, tuple(strips))
+        return Finish(summary, plants, tuple(strips), findings)

@@ -1,6 +1,7 @@
 """What a pass gives for each frame, and at its end."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 from edge.measure.records import HeadRecord, PassSummary
 from edge.mosaic.mosaic import Strip
 from edge.segmenter import Segmentation
+
+if TYPE_CHECKING:
+    from edge.tasks.records import TaskRecord
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,15 @@ class Plant:
 
 
 @dataclass(frozen=True)
+class Found:
+    """One finished record of a further task."""
+
+    task: str
+    record: "TaskRecord"
+    picture_jpeg: bytes | None
+
+
+@dataclass(frozen=True)
 class Step:
     """What one frame gave."""
 
@@ -29,6 +42,7 @@ class Step:
     plants: tuple[Plant, ...]  # those that have now left the view
     target_xyz_m: tuple[float, float, float] | None  # the nearest tip: x right, y down, z ahead of the camera
     strips: tuple[Strip, ...]
+    found: tuple[Found, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,3 +52,4 @@ class Finish:
     summary: PassSummary
     plants: tuple[Plant, ...]  # only those that no Step gave
     strips: tuple[Strip, ...]
+    found: tuple[Found, ...] = ()

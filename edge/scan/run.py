@@ -1,7 +1,7 @@
 """Scans a saved pass into a folder."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,8 @@ from edge.measure.records import Ending, HeadRecord, PassInfo, PassSummary
 from edge.publish.scan_files import CHUNKS, ScanWriter, earlier_results
 from edge.scan.pipeline import RowScan
 from edge.scan.shrink import shrink_large, with_mask_for
+from edge.scan.tasks import TaskShelf
+from edge.scan.whole_view import WholeView
 from edge.segmenter import Segmentation, Segmenter
 from edge.sources.ahead import map_ahead
 from edge.sources.frame import Frame
@@ -28,9 +30,9 @@ class Scanned:
     failure: str  # why the pass ended early or was not all published; empty if it went well
 
 
-def check_out(out: Path, overwrite: bool) -> None:
+def check_out(out: Path, overwrite: bool, tasks: Sequence[str] = ()) -> None:
     """Refuses a folder that holds earlier results, unless told to replace them."""
-    if (earlier := earlier_results(out)) and not overwrite:
+    if (earlier := earlier_results(out, tasks)) and not overwrite:
         raise UsageError(f"{out} holds earlier results ({earlier[0].name}); choose another --out, or add --overwrite")
 
 
@@ -38,7 +40,7 @@ def scan_recording(
     recording: Recording,
     out: Path,
     config: Config,
-    segmenter: Segmenter,
+    segmenter: Segmenter | WholeView,
     info: PassInfo,
     publish: bool = False,
     on_frame: Callable[[], None] = lambda: None,
@@ -50,21 +52,21 @@ def scan_recording(
         return recorded, frame, segmenter.segment(frame)
 
     with ExitStack() as stack:
-        publisher = None
+        tasks, publisher = stack.enter_context(closing(TaskShelf(config))).take(info.tasks), None
         if publish:
             from edge.publish.pass_publisher import PassPublisher
 
             publisher = stack.enter_context(PassPublisher(config.mqtt, info))
         out.mkdir(parents=True, exist_ok=True)
         draft = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".scanning-", dir=out)))
-        scan, writer = RowScan(config, segmenter, info, draft / CHUNKS), ScanWriter(draft)
+        scan, writer = RowScan(config, segmenter, info, draft / CHUNKS, tasks), ScanWriter(draft)
         ending: Ending = "completed"
         failure = ""
         try:
             with closing(map_ahead(prepare, recording, SEGMENT_THREADS)) as segmented:
                 for recorded, frame, segmentation in segmented:
                     step = scan.feed(frame, segmentation)
-                    writer.add(step.plants)
+                    writer.add(step.plants, step.found)
                     if publisher:
                         publisher.step(recorded, with_mask_for(recorded, step))
                     on_frame()
@@ -80,9 +82,9 @@ def scan_recording(
         more = [f"And {len(problems) - LISTED_PROBLEMS} more like these."] * (len(problems) > LISTED_PROBLEMS)
         notes = [*finish.summary.notes, *problems[:LISTED_PROBLEMS], *more, *filter(None, [failure])]
         summary = finish.summary.model_copy(update={"notes": notes})
-        writer.add(finish.plants)
+        writer.add(finish.plants, finish.found)
         records = writer.finish(summary, draft / CHUNKS)
-        _replace_results(draft, out)
+        replace_results(draft, out)
         if publisher:
             try:
                 publisher.finish(finish)
@@ -91,7 +93,7 @@ def scan_recording(
     return Scanned(summary, records, failure)
 
 
-def _replace_results(draft: Path, out: Path) -> None:
+def replace_results(draft: Path, out: Path) -> None:
     for earlier in earlier_results(out):
         earlier.unlink()
     for path in earlier_results(draft):

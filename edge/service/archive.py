@@ -14,17 +14,19 @@ from platformdirs import user_state_path
 from edge.config import Config
 from edge.config.service import ServiceSettings
 from edge.errors import TrusscanError
-from edge.measure.records import HeadRecord, PassSummary
+from edge.measure.records import HeadRecord, PassSummary, along_the_row
 from edge.publish.messages import PassMessage
 from edge.publish.outbox import Outbox
-from edge.publish.scan_files import CHUNKS, FORMAT, PICTURES, ScanWriter
-from edge.publish.spreadsheet import heads_csv
+from edge.publish.scan_files import CHUNKS, ScanWriter
+from edge.publish.spreadsheet import records_csv
+from edge.publish.task_files import FORMAT, PICTURES, table_names, task_tables, with_pictures
+from edge.tasks import HEADS, TASKS, extra_tasks
 
 log = logging.getLogger(__name__)
 
 MB = 1_000_000
 EVERY_S = 1.0
-TABLES = ("heads.csv", "heads.json", "pass.json")  # the numbers; all else in a pass's folder is pictures
+TABLES = {"pass.json"}.union(*map(table_names, TASKS))  # the numbers; all else in a pass's folder is pictures
 PASS_FOLDERS = "[0-9]*T[0-9]*-????????"  # nothing else is ever deleted
 WAITING_REPORTS = 3  # passes that end faster than they can be written get their tables only
 
@@ -108,8 +110,12 @@ class Archive:
         # The outbox lets go of the records only once the tables are safe from a power cut.
         heads = self._outbox.heads(summary.pass_id)
         _write_durably(folder / "heads.json", _heads_json(folder, summary, heads))
-        heads.sort(key=lambda head: (head.position_m is None, head.position_m or 0))
-        _write_durably(folder / "heads.csv", heads_csv(heads))
+        if HEADS in summary.tasks:
+            _write_durably(folder / "heads.csv", records_csv(sorted(heads, key=along_the_row)))
+        for task in extra_tasks(summary.tasks):
+            pictured = with_pictures(folder, task, self._outbox.findings(summary.pass_id, task))
+            for name, content in task_tables(task, pictured).items():
+                _write_durably(folder / name, content)
         _write_durably(folder / "pass.json", summary.encode())
         self._outbox.forget_pass(summary.pass_id)
         self._account(folder)

@@ -15,6 +15,7 @@ from pydantic_core import from_json
 from edge.errors import TrusscanError
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming
+from edge.publish.orders import MAX_ORDER_BYTES, Ack, Command, Odometry
 from edge.publish.outbox import Outbox
 from edge.service.odometry import Odometer
 from edge.service.uplink import Uplink
@@ -30,8 +31,8 @@ Kind = TypeVar("Kind", bound=m.Message)
 
 def parse(kind: type[Kind], payload: bytes) -> Kind:
     """The message, or a TrusscanError that names the key."""
-    if len(payload) > m.MAX_INCOMING_BYTES:
-        raise TrusscanError(f"the message is longer than {m.MAX_INCOMING_BYTES} bytes")
+    if len(payload) > MAX_ORDER_BYTES:
+        raise TrusscanError(f"the message is longer than {MAX_ORDER_BYTES} bytes")
     try:
         return kind.model_validate_json(payload.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
@@ -60,28 +61,28 @@ class Inbox:
     def receive(self, incoming: Incoming) -> None:
         leaf = m.split_topic(incoming.topic)[1]
         try:
-            if leaf == m.Command.leaf:
+            if leaf == Command.leaf:
                 if incoming.payload:  # an empty one only clears a retained command
-                    head = incoming.payload[: m.MAX_INCOMING_BYTES + 1]
+                    head = incoming.payload[: MAX_ORDER_BYTES + 1]
                     self._commands.put_nowait(Incoming(incoming.topic, head, incoming.retained))
             elif incoming.retained:
                 raise TrusscanError("a retained position may be of any age")
             else:
-                self._odometer.add(parse(m.Odometry, incoming.payload))
+                self._odometer.add(parse(Odometry, incoming.payload))
         except (TrusscanError, queue.Full) as error:
             self._count(leaf, str(error) or "too many commands are waiting")
 
-    def serve(self, uplink: Uplink, outbox: Outbox, act: Callable[[m.Command], str], done: threading.Event) -> None:
+    def serve(self, uplink: Uplink, outbox: Outbox, act: Callable[[Command], str], done: threading.Event) -> None:
         """`act` returns the id of the pass that it started or ended, or raises TrusscanError."""
         while not done.is_set():
             with suppress(queue.Empty):
                 incoming = self._commands.get(timeout=0.1)
                 uplink.send(self._answer(incoming, uplink, outbox, act))
 
-    def _answer(self, incoming: Incoming, uplink: Uplink, outbox: Outbox, act: Callable[[m.Command], str]) -> m.Ack:
+    def _answer(self, incoming: Incoming, uplink: Uplink, outbox: Outbox, act: Callable[[Command], str]) -> Ack:
         sent_id = id_of(incoming.payload)
         try:
-            command = parse(m.Command, incoming.payload)
+            command = parse(Command, incoming.payload)
             if missing := [key for key in ("row", "side") if command.action == "start" and not getattr(command, key)]:
                 raise TrusscanError(f"start needs {' and '.join(missing)}")
             if uplink.is_retained(incoming):
@@ -90,14 +91,14 @@ class Inbox:
             if earlier := outbox.answer_to(command.id):
                 if earlier[0] != text:
                     raise TrusscanError("this id was used for another command; give each command a new id")
-                return m.Ack.model_validate_json(earlier[1]).model_copy(update={"id": sent_id, "repeated": True})
+                return Ack.model_validate_json(earlier[1]).model_copy(update={"id": sent_id, "repeated": True})
         except TrusscanError as error:
-            self._count(m.Command.leaf, str(error))
-            return m.Ack(id=sent_id, ok=False, error=str(error))
+            self._count(Command.leaf, str(error))
+            return Ack(id=sent_id, ok=False, error=str(error))
         try:
-            ack = m.Ack(id=sent_id, ok=True, pass_id=act(command))
+            ack = Ack(id=sent_id, ok=True, pass_id=act(command))
         except TrusscanError as error:
-            ack = m.Ack(id=sent_id, ok=False, error=str(error))
+            ack = Ack(id=sent_id, ok=False, error=str(error))
         outbox.remember(command.id, text, ack.encode().decode())
         return ack
 

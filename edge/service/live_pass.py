@@ -3,7 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,19 +13,29 @@ from edge.config.service import TargetSettings
 from edge.measure.records import Ending, HeadRecord, PassInfo, PassSummary, iso_week, summarise
 from edge.publish import messages as m
 from edge.publish.outbox import Outbox
-from edge.publish.payloads import LiveMessages, head_message, pass_message
+from edge.publish.payloads import LiveMessages, finding_message, head_message, pass_message
+from edge.publish.report_table import totals
 from edge.scan.pipeline import RowScan
-from edge.scan.results import Plant
+from edge.scan.results import Finish, Step
+from edge.scan.tasks import Tally, TaskShelf
+from edge.scan.whole_view import WholeView
 from edge.segmenter import Segmenter
 from edge.service import clock
 from edge.service.archive import Archive
 from edge.service.lookahead import Segmented
 from edge.service.odometry import Odometer
 from edge.service.uplink import Uplink
+from edge.tasks import extra_tasks, needs_generator
+
+if TYPE_CHECKING:
+    from edge.tasks.records import TaskRecord
 
 log = logging.getLogger(__name__)
 
 REPORTED_PLANTS = 2000  # four long rows; a report of more would not fit in memory, so such a pass gets tables only
+REPORTED_FINDINGS = 20_000  # the fruit of as many rows
+
+Dated = TypeVar("Dated", HeadRecord, "TaskRecord")
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class Parts:
     config: Config
     source: m.SourceKind
     segmenter: Segmenter
+    shelf: TaskShelf
     odometer: Odometer
     outbox: Outbox
     archive: Archive
@@ -47,14 +58,14 @@ def to_robot(xyz_m: tuple[float, float, float], mount: TargetSettings) -> list[f
 
 
 def close_interrupted(outbox: Outbox, archive: Archive) -> None:
-    """Ends each pass that a crash left open, with the heads that it had stored."""
+    """Ends each pass that a crash left open, with the records that it had stored."""
     for so_far in outbox.passes(ended=False):
         heads = outbox.heads(so_far.pass_id)
         notes = [*so_far.notes, "The service was cut off; what lay beyond the last plant is not covered or counted."]
-        summary = pass_message(
-            summarise(so_far, heads, "interrupted", frames=so_far.frames, notes=notes), so_far.source
-        )
-        archive.end(summary.model_copy(update={"time_trusted": so_far.time_trusted}), None)
+        tallies = {task: Tally(task, outbox.findings(so_far.pass_id, task)) for task in extra_tasks(so_far.tasks)}
+        findings = {task: tally.summary() for task, tally in tallies.items()}
+        summary = summarise(so_far, heads, "interrupted", frames=so_far.frames, notes=notes, findings=findings)
+        archive.end(pass_message(summary, so_far.source).model_copy(update={"time_trusted": so_far.time_trusted}), None)
         log.warning("Closed the interrupted pass %s with its %d heads", so_far.pass_id, len(heads))
 
 
@@ -63,10 +74,12 @@ class LivePass:
         self.info = info
         self._parts, self._frames = parts, 0
         self._clock = clock.PassClock(parts.config.service.trust_clock)
-        self._live = LiveMessages(parts.config.mqtt, info.pass_id)
+        self.segmenter = parts.segmenter if needs_generator(info.tasks) else WholeView()
+        self._live = LiveMessages(parts.config.mqtt, info.pass_id, needs_generator(info.tasks))
+        self._tallies = {task: Tally(task) for task in extra_tasks(info.tasks)}
         self._records: list[HeadRecord] = []
         self._writer, mosaic_dir = parts.archive.begin(info.pass_id)
-        self._scan = RowScan(parts.config, parts.segmenter, info, mosaic_dir)
+        self._scan = RowScan(parts.config, self.segmenter, info, mosaic_dir, parts.shelf.take(info.tasks))
         parts.outbox.begin_pass(self._summary_message(summarise(info, [], "interrupted"), []))
 
     def feed(self, capture: Segmented) -> None:
@@ -81,7 +94,7 @@ class LivePass:
             place = dict(zip(("x_m", "y_m", "z_m"), to_robot(step.target_xyz_m, mount), strict=True))
             when = {"time": unix_s, "age_s": round(time.monotonic() - capture.steady_s, 4)}
             uplink.send(m.TargetMessage(pass_id=self.info.pass_id, frame_id=mount.frame_id, **place, **when))
-        self._store(step.plants)
+        self._store(step)
         if uplink.connected:
             for message in self._live.of_frame(frame, step, unix_s, capture.steady_s):
                 uplink.send(message)
@@ -91,37 +104,45 @@ class LivePass:
         details: dict[str, Any] = {"frames": self._frames}
         try:
             finish = self._scan.finish(ending)
-            details = finish.summary.model_dump(exclude={"ending", "heads", "spreads"})
-            self._store(() if ending == "aborted" else finish.plants)
+            details = finish.summary.model_dump(exclude={"ending", "heads", "spreads", "findings"})
+            if ending != "aborted":
+                self._store(finish)
             for message in self._live.of_strips(finish.strips):
                 self._parts.uplink.send(message)
         except Exception as error:
             log.exception("The plants in view could not be measured")
             ending, notes = "fault", [*notes, f"The plants in view at the end could not be measured: {error}"]
-        summary = summarise(self.info, self._records, ending, **details)
+        findings = {task: tally.summary() for task, tally in self._tallies.items()}
+        summary = summarise(self.info, self._records, ending, findings=findings, **details)
         self._parts.archive.end(self._summary_message(summary, notes), self._writer if self._frames else None)
-        log.info("Pass %s %s: %d heads in %d frames", self.info.pass_id, ending, summary.heads, summary.frames)
+        log.info("Pass %s %s after %d frames. %s", self.info.pass_id, ending, summary.frames, totals(summary))
 
-    def _store(self, plants: tuple[Plant, ...]) -> None:
-        for plant in plants:
-            when, doubt = self._clock.check(plant.record.time)
-            notes = [note for note in plant.record.note.split("; ") if clock.UNSET not in note]  # ours knows more
-            note = "; ".join(filter(None, [*notes, doubt and f"time not trusted: {doubt}"]))
-            record = plant.record.model_copy(update={"time": when, "iso_week": iso_week(when), "note": note})
-            head = head_message(replace(plant, record=record), self._parts.source)
-            self._parts.outbox.add_head(head.model_copy(update={"time_trusted": not doubt}), self._frames)
-            self._records.append(record)
-            self._keep_picture(replace(plant, record=record))
-
-    def _keep_picture(self, plant: Plant) -> None:
-        if len(self._records) > REPORTED_PLANTS:
+    def _store(self, results: Step | Finish) -> None:
+        if not (results.plants or results.found):
+            return
+        source, doubt = self._parts.source, self._clock.check(self.info.time)[1]
+        plants = [replace(plant, record=self._dated(plant.record)) for plant in results.plants]
+        found = [replace(one, record=self._dated(one.record)) for one in results.found]
+        messages = [*(head_message(plant, source) for plant in plants), *(finding_message(f, source) for f in found)]
+        trusted = [message.model_copy(update={"time_trusted": not doubt}) for message in messages]
+        self._parts.outbox.add_records(self.info.pass_id, trusted, self._frames)
+        self._records += [plant.record for plant in plants]
+        for one in found:
+            self._tallies[one.task].add(one.record)
+        if len(self._records) > REPORTED_PLANTS or any(t.count > REPORTED_FINDINGS for t in self._tallies.values()):
             self._writer = None
         try:
             if self._writer:
-                self._writer.add([plant])
+                self._writer.add(plants, found)
         except OSError as error:
             log.warning("The pass %s gets no report: %s", self.info.pass_id, error)
             self._writer = None
+
+    def _dated(self, record: Dated) -> Dated:
+        when, doubt = self._clock.check(record.time)
+        notes = [note for note in record.note.split("; ") if clock.UNSET not in note]  # ours knows more
+        note = "; ".join(filter(None, [*notes, doubt and f"time not trusted: {doubt}"]))
+        return record.model_copy(update={"time": when, "iso_week": iso_week(when), "note": note})
 
     def _summary_message(self, summary: PassSummary, notes: list[str]) -> m.PassMessage:
         when, doubt = self._clock.check(summary.time)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 
-from edge.publish.messages import Odometry
+from edge.publish.orders import Odometry
 from edge.sources.live import ForeignClock
 
 SAMPLES = 512  # seconds' worth at any usual rate

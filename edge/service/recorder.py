@@ -18,6 +18,7 @@ from edge.config import Config
 from edge.errors import TrusscanError, UsageError
 from edge.publish import messages as m
 from edge.publish.mqtt import Link
+from edge.publish.orders import Odometry
 from edge.service import clock
 from edge.service.commands import Inbox
 from edge.service.odometry import Odometer
@@ -46,7 +47,7 @@ def record(config: Config, camera: Camera, out: Path, seconds: float | None, sto
     odometer = Odometer(config.service.odometry_stale_s)
     with ExitStack() as stack:
         if config.mqtt.broker:
-            topics = {m.topic(config.mqtt.robot, m.Odometry.leaf): 0}
+            topics = {m.topic(config.mqtt.robot, Odometry.leaf): 0}
             stack.enter_context(Link(config.mqtt, subscriptions=topics, on_message=Inbox(odometer).receive))
         stack.callback(camera.stop)
         camera.open_now()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from edge.errors import TrusscanError
 from edge.measure.records import Ending, PassInfo
-from edge.publish.messages import Command
+from edge.publish.orders import Command
 from edge.scan.run import LISTED_PROBLEMS
 from edge.service import clock
 from edge.service.live_pass import LivePass, Parts
@@ -52,10 +52,20 @@ class Scanner:
 
     def act(self, command: Command) -> str:
         """For another thread: returns the id of the pass once the command has acted, or raises TrusscanError."""
+        if command.action == "start" and command.tasks and not self.current:
+            self._open_tasks(command.tasks)
         order = _Order(command, Future())
         self._orders.put(order)
         self._feed.wake()
         return order.answer.result()
+
+    def _open_tasks(self, names: tuple[str, ...]) -> None:
+        """On the caller's thread: a first engine build would stall the pipeline's until the watchdog bites."""
+        try:
+            self._parts.shelf.take(names)
+        except Exception as error:
+            log.error("A task cannot run: %s", error, exc_info=not isinstance(error, TrusscanError))
+            raise TrusscanError(str(error)) from error
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -117,10 +127,12 @@ class Scanner:
         info = PassInfo(
             greenhouse=self._parts.config.service.greenhouse if command.greenhouse is None else command.greenhouse,
             time=clock.now(),
+            tasks=command.tasks or self._parts.config.tasks,
             **command.model_dump(include={"row", "side", "start_position_m", "direction"}),
         )
         self._feed.begin()
         self._pass, self.problem = LivePass(self._parts, info), ""
+        self._ahead.segmenter = self._pass.segmenter
         log.info("Pass %s started: row %r, side %r", info.pass_id, info.row, info.side)
         self._on_change()
         return info.pass_id

@@ -14,6 +14,7 @@ import numpy as np
 from edge.config import Config
 from edge.publish import messages as m
 from edge.publish.outbox import Outbox
+from edge.scan.tasks import TaskShelf
 from edge.segmenter import Segmenter
 from edge.service import clock
 from edge.service.archive import Archive, state_folder
@@ -40,7 +41,7 @@ PASS_ENDED_BY_S, DELIVERED_BY_S = 2.0, 2.5
 
 
 class Service:
-    """Making it loads the model; `start` and `stop`, or `with`, run it on threads of its own.
+    """Making it loads the models of the configured tasks; `start` and `stop`, or `with`, run it on threads of its own.
 
     `source` is a recording to play at each `start`; by default the camera is used. `on_results` is given each
     pass's folder once its files are written. If a part dies, `failed` is set, and the owner should call `stop`.
@@ -65,9 +66,13 @@ class Service:
             resources.callback(outbox.close)
             archive = Archive(config, outbox, on_results)
             segmenter = Segmenter(config, on_progress=still_building)
+            resources.callback(segmenter.close)
+            shelf = TaskShelf(config)
+            resources.callback(shelf.close)
+            shelf.take(config.tasks)
             resources.pop_all()
         kind = source_kind or ("recording" if isinstance(self.feed, Replay) else "camera")
-        self._parts = Parts(config, kind, segmenter, odometer, outbox, archive, uplink)
+        self._parts = Parts(config, kind, segmenter, shelf, odometer, outbox, archive, uplink)
         self._scanner = Scanner(self._parts, self.feed, self._announce)
         self._version, self._started_s = version("trusscan"), time.monotonic()
         self._counts = deque([(self._started_s, 0, 0)], maxlen=RATE_SAMPLES)
@@ -114,6 +119,7 @@ class Service:
         parts.uplink.close()
         parts.outbox.close()
         if pipeline_ended:
+            parts.shelf.close()
             parts.segmenter.close()
 
     def run_as_process(self) -> int:
@@ -144,6 +150,7 @@ class Service:
             model=parts.segmenter.model_name,
             source=parts.source,
             version=self._version,
+            tasks=parts.config.tasks,
         )
 
     def _hang(self) -> str:

@@ -10,6 +10,7 @@ from edge.config.service import MqttSettings
 from edge.publish import messages as m
 from edge.publish.home_assistant import announcements
 from edge.publish.mqtt import SUBSCRIBERS_BACK_S, Incoming, Link
+from edge.publish.orders import Command, Odometry
 from edge.publish.outbox import Outbox
 
 BATCH = 16  # letters on their way at once
@@ -29,7 +30,7 @@ class Uplink:
             self.link = Link(
                 settings,
                 f"trusscan-{settings.robot}",
-                subscriptions={self._topic(kind.leaf): kind.qos for kind in (m.Command, m.Odometry)},
+                subscriptions={self._topic(kind.leaf): kind.qos for kind in (Command, Odometry)},
                 on_message=on_message,
                 on_connect=self._greet,
                 will=(self._topic(m.AVAILABLE), m.OFFLINE),
@@ -98,8 +99,8 @@ class Uplink:
             if self._state:
                 self.send(self._state)
         self._publish(m.AVAILABLE, m.ONLINE, retain=True)
-        if self.link and self._settings.home_assistant:
-            for topic, payload in announcements(self._settings.robot):
+        if self.link and self._state and self._settings.home_assistant:
+            for topic, payload in announcements(self._settings.robot, self._state.tasks):
                 self.link.publish(topic, payload, qos=1, retain=True)
 
     def _publish(self, leaf: str, payload: bytes | str, retain: bool = False) -> MQTTMessageInfo | None:

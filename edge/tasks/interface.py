@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from edge.measure.lens import Lens
 from edge.measure.quality import Quality
@@ -10,7 +10,9 @@ from edge.measure.travel import Pose, Travel
 from edge.mosaic.sketch import Sketch
 from edge.segmenter import Segmentation
 from edge.sources.frame import Frame
-from edge.tasks.records import Measures
+
+if TYPE_CHECKING:
+    from edge.tasks.records import Measures
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Sight:
     pose: Pose  # `sweep` always moves on; `x_m` and `position_m` are None without a scale
     quality: Quality  # spoilt frames come too, with `fault` set
     sketch: Sketch  # small grey copies
-    segmentation: Segmentation | None  # never None for a task that needs the mask; others must not use it
+    segmentation: Segmentation  # it shows the nearest row only to a task that needs the mask
     elapsed_s: float  # since the first frame
 
 
@@ -29,7 +31,7 @@ class Sight:
 class Finding:
     """One finished thing, reported once. The pass adds its id, row and time."""
 
-    measures: Measures
+    measures: "Measures"
     elapsed_s: float  # of the frame that shows it best
     picture_jpeg: bytes | None = None  # to check the numbers against; each is stored and sent, so keep it small
 

@@ -57,11 +57,13 @@ def broker(tmp_path):
 def scan_folder(tmp_path_factory):
     """What `scan` writes for a drawn row of three plants, and the steps that a robot would have published."""
     from edge.measure.records import PassInfo
-    from edge.publish.scan_files import write_scan
+    from edge.publish.scan_files import ScanWriter
     from tests.doubles.row import Row, some_plants
 
     out, row = tmp_path_factory.mktemp("scan"), Row(some_plants(3))
     info = PassInfo(greenhouse="A", row="12", side="left")
     scanned = row.scan(row.drive([0.06 * n for n in range(40)]), info=info, mosaic_dir=out / "mosaic")
-    write_scan(out, scanned.summary, scanned.plants, out / "mosaic")
+    writer = ScanWriter(out)
+    writer.add(scanned.plants)
+    writer.finish(scanned.summary, out / "mosaic")
     return out, scanned

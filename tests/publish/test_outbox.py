@@ -45,10 +45,10 @@ def ids(letters):
 def test_unacknowledged_letters_outlive_a_restart_in_order(path):
     with closing(Outbox(path)) as outbox:
         for number in range(3):
-            outbox.add_head(head(number))
+            outbox.add_records("p", [head(number)])
         outbox.delivered(outbox.letters(1))
     with closing(Outbox(path)) as outbox:
-        outbox.add_head(head(3))
+        outbox.add_records("p", [head(3)])
         assert ids(outbox.letters(10)) == ["p-0001", "p-0002", "p-0003"]
         assert outbox.depth == 3
         assert [record.stem_diameter_mm for record in outbox.heads("p")] == [9, 10, 11, 12]
@@ -68,10 +68,10 @@ def test_a_pass_is_open_then_ended_then_forgotten_but_its_letters_stay(path):
 
 def test_on_a_full_disk_letters_wait_in_memory_and_are_written_later(path):
     with closing(Outbox(path)) as outbox:
-        outbox.add_head(head(0))
+        outbox.add_records("p", [head(0)])
         outbox._db.execute("PRAGMA max_page_count = 1")  # SQLite's own "disk is full"
         for number in (1, 2):
-            outbox.add_head(head(number, picture_px=200))
+            outbox.add_records("p", [head(number, picture_px=200)])
         assert "disk is full" in outbox.problem
         assert ids(outbox.letters(10)) == ["p-0000", "p-0001", "p-0002"]
         outbox.delivered(outbox.letters(2))
@@ -87,7 +87,7 @@ def test_on_a_full_disk_letters_wait_in_memory_and_are_written_later(path):
 def test_shedding_pictures_frees_the_disk_and_keeps_the_numbers(path):
     with closing(Outbox(path)) as outbox:
         for number in range(40):
-            outbox.add_head(head(number, picture_px=200))
+            outbox.add_records("p", [head(number, picture_px=200)])
         before = outbox.size_bytes
         while outbox.shed_pictures():
             pass
@@ -122,7 +122,7 @@ def test_a_damaged_file_is_set_aside_not_overwritten(path):
 def test_damage_deep_in_the_file_is_found_at_the_start_not_by_a_crash_at_every_start(path):
     with closing(Outbox(path)) as outbox:
         for number in range(10):
-            outbox.add_head(head(number, picture_px=200))
+            outbox.add_records("p", [head(number, picture_px=200)])
     with path.open("r+b") as file:
         file.seek(30 * 4096)
         file.write(b"\xff" * 8192)

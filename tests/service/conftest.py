@@ -22,7 +22,7 @@ START = {"id": "c1", "action": "start", "row": "12", "side": "left"}
 class ScriptedScan:
     """Releases a plant at every third frame, and always has one more in view."""
 
-    def __init__(self, rig, _config, _segmenter, info, _mosaic_dir):
+    def __init__(self, rig, _config, _segmenter, info, _mosaic_dir, _tasks):
         self.rig, self.info, self.frames = rig, info, 0
 
     def feed(self, frame, segmentation):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.errors import TrusscanError
-from edge.publish import messages as m
+from edge.publish.orders import Ack, Command
 from edge.publish.schemas import json_schemas
 from edge.service.commands import id_of, parse
 from tests.broker import Listener, until
@@ -115,13 +115,13 @@ JSON = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.dictionaries(st.sampled_from([*m.Command.model_fields, "schema"]), JSON))
+@given(st.dictionaries(st.sampled_from([*Command.model_fields, "schema"]), JSON))
 def test_any_command_is_read_or_refused_with_an_answer(changes):
     payload = json.dumps(START | changes).encode()
     try:
-        answer = m.Ack(id=id_of(payload), ok=bool(parse(m.Command, payload).id))
+        answer = Ack(id=id_of(payload), ok=bool(parse(Command, payload).id))
     except TrusscanError as error:
-        answer = m.Ack(id=id_of(payload), ok=False, error=str(error))
+        answer = Ack(id=id_of(payload), ok=False, error=str(error))
     assert json.loads(answer.encode())["ok"] != bool(answer.error)
 
 
@@ -151,4 +151,4 @@ def test_the_target_is_in_the_robots_frame_and_withheld_without_a_scale(rig):
 def test_a_null_is_a_key_left_out():
     nulls = dict.fromkeys(("greenhouse", "row", "side", "start_position_m", "direction"))
     for command in (START, {"id": "c2", "action": "stop"}):
-        assert parse(m.Command, json.dumps(nulls | command).encode()) == m.Command(**command)
+        assert parse(Command, json.dumps(nulls | command).encode()) == Command(**command)

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from edge.publish.messages import Odometry
+from edge.publish.orders import Odometry
 from edge.service.odometry import Odometer
 
 WALL_S = 1.8e9
