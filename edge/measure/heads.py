@@ -14,7 +14,8 @@ from edge.measure.ridges import SIGNED
 LEAST_TIP, LEAST_STEM, LEAST_FLOWER = 0.12, 0.2, 0.35
 # A head below SURE_CONFIDENCE is not believed from one picture, but helps to follow one that another frame is sure of.
 LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.25, 0.42
-TOP_MARGIN_PX = 8  # a peak at the picture's top edge is a stem that leaves it
+TOP_MARGIN_PX = 8  # a head that begins this high is a stem that leaves the picture
+LEAVING_HEAT, LEAVING_ROWS = 0.5, 60  # with no tip to vouch for it, such a stem must be plain and long
 TIP_REACH_CELLS = 4
 VOUCHING_ROWS = 20  # a head needs about 80 px of stem in view
 SAME_STEM_PX = 4.0
@@ -33,13 +34,18 @@ class Head:
     trusses_xy: NDArray[np.float64]  # [m, 2], where each flower's truss joins the stem
     confidence: float
 
+    @property
+    def sure(self) -> bool:
+        """Whether one picture is enough to report it."""
+        return self.confidence >= SURE_CONFIDENCE and bool(self.tip_xy[1] >= TOP_MARGIN_PX)
+
 
 def _stem_below(
     tip_xy: NDArray[np.float64], tip_heat: float, crests: ridges.Ridges, organs: NDArray[np.uint8]
 ) -> Head | None:
     path = ridges.follow_down(crests, tip_xy)
     firm = np.flatnonzero(path[:, 2] > 1.75 * LEAST_STEM)
-    if len(firm) < VOUCHING_ROWS / 2 or tip_xy[1] < TOP_MARGIN_PX:
+    if len(firm) < VOUCHING_ROWS / 2:
         return None
     path = path[: firm[-1] + 1]
     rows = np.arange(int(tip_xy[1] / contract.MAP_STRIDE + 0.5) + 1, int(path[-1, 0]) + 1)
@@ -55,15 +61,9 @@ def _stem_below(
     width_px = contract.MID_WIDTH_PX * np.exp(contract.WIDTH_LOG_SPAN * on_stem[:, contract.WIDTH])
     width_px[(on_stem[:, contract.CLEAR] < 0) | (heat < 2 * LEAST_STEM)] = np.nan
     support = np.sort(heat)[-VOUCHING_ROWS:].sum() / VOUCHING_ROWS
+    confidence = float(np.sqrt(tip_heat * support))
     none = np.empty((0, 2))
-    return Head(
-        tip_xy,
-        np.vstack([tip_xy, np.c_[xs, ys]]),
-        np.r_[np.nan, width_px],
-        none,
-        none,
-        float(np.sqrt(tip_heat * support)),
-    )
+    return Head(tip_xy, np.vstack([tip_xy, np.c_[xs, ys]]), np.r_[np.nan, width_px], none, none, confidence)
 
 
 def _shares_stem(head: Head, other: Head) -> bool:
@@ -109,7 +109,10 @@ def _with_flowers(heads: list[Head], heat: NDArray[np.uint8], organs: NDArray[np
 
 
 def find_heads(organs: NDArray[np.uint8]) -> list[Head]:
-    """From left to right. A head is a tip with a stem below it; of several tips on one stem, the surest counts."""
+    """From left to right. A head is a tip with a stem below it; of several tips on one stem, the surest counts.
+
+    A stem that leaves the top of the picture is a head that is not `sure`, so that a pass can say what it missed.
+    """
     if min(organs.shape[:2]) < 3:
         return []
     stem, tip, flower = (
@@ -120,5 +123,9 @@ def find_heads(organs: NDArray[np.uint8]) -> list[Head]:
     for tip_xy, tip_heat in zip(*ridges.peaks(tip, LEAST_TIP, TIP_REACH_CELLS), strict=True):
         head = _stem_below(tip_xy, tip_heat, crests, organs)
         if head and head.confidence >= LEAST_CONFIDENCE and not any(_shares_stem(head, other) for other in heads):
+            heads.append(head)
+    for x, height in crests.get(1, ()):
+        head = _stem_below(np.array([x, 0.0]), height, crests, organs) if height >= LEAVING_HEAT else None
+        if head and len(head.stem_xy) >= LEAVING_ROWS and not any(_shares_stem(head, other) for other in heads):
             heads.append(head)
     return sorted(_with_flowers(heads, flower, organs), key=lambda head: head.tip_xy[0]) if heads else []

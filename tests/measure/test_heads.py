@@ -62,11 +62,13 @@ def test_a_stem_is_followed_behind_a_leaf_and_has_no_width_there():
 
 
 def test_a_stem_without_a_tip_and_a_tip_without_a_stem_are_no_heads():
-    assert Drawing().stem(300, 0).tip(900, 200).heads() == []
+    assert Drawing().stem(300, 60).tip(900, 200).heads() == []
 
 
-def test_a_stem_that_leaves_the_top_of_the_picture_is_no_head():
-    assert Drawing().tip(300, 0).stem(300, 0).heads() == []
+def test_a_stem_that_leaves_the_top_of_the_picture_is_followed_but_not_sure():
+    heads = Drawing().tip(300, 0).stem(300, 0).stem(600, 0).tip(900, 40).stem(900, 0).heads()
+    assert [head.sure for head in heads] == [False, False, True]
+    assert min(head.confidence for head in heads) > 0.8
 
 
 def test_two_tips_on_one_stem_are_one_head():
