@@ -28,17 +28,25 @@ fi
 apt-get update
 apt-get install -y "${packages[@]}"
 
-getent passwd trusscan >/dev/null ||
-    useradd --system --user-group --home-dir /var/lib/trusscan --shell /usr/sbin/nologin trusscan
-for group in video render plugdev jtop; do
-    if getent group "$group" >/dev/null; then usermod --append --groups "$group" trusscan; fi
-done
-
 # TensorRT comes from JetPack, so the environment must see the system's packages.
 [ -x "$venv/bin/pip" ] || python3 -m venv --system-site-packages "$venv"
 export PATH=$PATH:/usr/local/cuda/bin CUDA_ROOT=/usr/local/cuda
 "$venv/bin/pip" install --upgrade pip
 "$venv/bin/pip" install "$(dirname "$here")[${EXTRAS:-camera,jetson}]"
+
+# jetson-stats' own unit starts /usr/local/bin/jtop. If the board has that already, pip has kept it, and so do we.
+jtop=$root/usr/local/bin/jtop
+if [ -x "$venv/bin/jtop" ] && [ ! -e "$jtop" ]; then
+    mkdir -p "$(dirname "$jtop")"
+    ln -sf "$venv/bin/jtop" "$jtop"
+    "$jtop" --install-service || echo "warning: jetson-stats' service is not installed, so power will not be read" >&2
+fi
+
+getent passwd trusscan >/dev/null ||
+    useradd --system --user-group --home-dir /var/lib/trusscan --shell /usr/sbin/nologin trusscan
+for group in video render plugdev jtop; do
+    if getent group "$group" >/dev/null; then usermod --append --groups "$group" trusscan; fi
+done
 
 install -d -m 755 "$etc"
 install -d -m 750 -o trusscan -g trusscan "$root/var/lib/trusscan" "$root/var/cache/trusscan"

@@ -5,16 +5,13 @@ import logging
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from edge.cli import new_app, run
 from edge.cli.common import Backend, ConfigFile, Model, configure
 from edge.errors import UsageError
-
-if TYPE_CHECKING:
-    from edge.bench.suite import Results
 
 JSON_FORMAT = 1
 SIDE_PX = range(128, 4097)
@@ -43,39 +40,15 @@ def bench(
     if json_file and (json_file.is_dir() or not json_file.parent.is_dir()):
         raise UsageError(f"--json must name a file in a folder that exists, but is {json_file}.")
 
+    from edge.bench.results import show
     from edge.bench.suite import run_suite
     from edge.demo import DRIVE
 
     logging.getLogger("edge.publish").setLevel(logging.WARNING)  # its own connections are no news
-
     results = run_suite(recording or DRIVE, (width, height), frames, settings, baselines)
     show(results)
     if json_file:
         json_file.write_text(json.dumps({"format": JSON_FORMAT, **asdict(results)}, indent=2) + "\n")
-
-
-def show(results: "Results") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    console = Console(markup=False, highlight=False)
-    for name, value in results.about.items():
-        console.print(f"{name}: {value}")
-    table = Table(
-        "ms", *(Column(name, justify="right") for name in ("p50", "p95", "p99", "mean", "runs")), box=box.SIMPLE
-    )
-    for title, rows in results.timings.items():
-        table.add_row(title, style="bold")
-        for name, t in rows.items():
-            table.add_row(f"  {name}", *(f"{ms:.3f}" for ms in (t.p50_ms, t.p95_ms, t.p99_ms, t.mean_ms)), str(t.runs))
-    console.print(table)
-    for name, ratio in results.times_as_fast.items():
-        console.print(f"{name}: {ratio:.1f} times as fast")
-    for name, value in results.figures.items():
-        console.print(f"{name}: {value:.4g}")
-    for note in results.notes:
-        console.print(note)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def copy_drive(source: Path, folder: Path, size_wh: tuple[int, int], count: int,
             name = f"{index:05}"
             bgr = cv2.resize(frame.bgr, size_wh)
             cv2.imwrite(str(folder / "color" / f"{name}.jpg"), bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-            depth = frame.depth if frame.depth is not None else _made_up_depth(runner, frame)
+            depth = frame.depth if frame.depth is not None else made_up_depth(runner.infer(frame.bgr).depth, frame)
             cv2.imwrite(
                 str(folder / "depth" / f"{name}.png"), cv2.resize(depth, size_wh, interpolation=cv2.INTER_NEAREST)
             )
@@ -47,11 +47,12 @@ def copy_drive(source: Path, folder: Path, size_wh: tuple[int, int], count: int,
     return frame.depth is not None
 
 
-def _made_up_depth(runner: CpuRunner, frame: Frame) -> NDArray[np.uint16]:
+def made_up_depth(generated: NDArray[np.uint8], frame: Frame) -> NDArray[np.uint16]:
     """The generated depth with a sensor's noise and holes, which cost about as much to decode and fuse as real ones."""
-    generated, random = runner.infer(frame.bgr).depth, np.random.default_rng(0)
-    metres = np.interp(enlarge_depth(generated, 0, frame.bgr.shape[1]), (0, ROW_EDGE, 255), MADE_UP_RANGE_M)
-    metres += NOISE_AT_1_M * metres**2 * random.standard_normal(metres.shape, np.float32)
+    height, width = frame.bgr.shape[:2]
+    by_level = np.interp(np.arange(256), (0, ROW_EDGE, 255), MADE_UP_RANGE_M).astype(np.float32)
+    metres = by_level[enlarge_depth(generated, 0, width)[:height]]
+    metres += NOISE_AT_1_M * metres**2 * np.random.default_rng(0).standard_normal(metres.shape, np.float32)
     return np.where(metres < LAST_RETURN_M, metres / frame.depth_scale_m, 0).astype(np.uint16)
 
 

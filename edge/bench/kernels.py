@@ -23,10 +23,10 @@ from edge.inference.engine import FLOAT_BYTES
 from edge.inference.engine_build import Profile, Shape
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import INPUTS, MAP_CHANNELS
+from edge.mosaic.mosaic import FEATHER_PX
 
 OURS, CUPY = "kernels: morphology", "CuPy: morphology"
 ENGINE_SHRINK = 4  # each branch's output is this many times as coarse as its first input
-FEATHER_PX = 8
 
 
 class _SkippedEngine:

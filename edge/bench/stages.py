@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from edge.backends import GpuBackend
 from edge.bench.timing import Timing, now_ms
@@ -21,10 +22,9 @@ from edge.publish.mqtt import Incoming, Link
 from edge.publish.payloads import LiveMessages, head_message
 from edge.scan.pipeline import RowScan
 from edge.segmenter import Segmenter
-from edge.sources.folder import read_depth
-from edge.sources.frame import Frame
-from edge.sources.images import read_image
-from edge.sources.realsense_align import d435_aligner
+from edge.sources.frame import Frame, Intrinsics
+from edge.sources.images import read_depth, read_image
+from edge.sources.realsense_align import Aligner, View
 
 WHOLE = "frame to subscriber"
 D435_DEPTH_WH = 848, 480
@@ -74,6 +74,15 @@ class Stopwatch:
         return {
             stage: Timing.of([frame[stage] for frame in self._frames if stage in frame]) for stage in self._frames[0]
         }
+
+
+def d435_aligner(width: int, height: int) -> Aligner:
+    """A typical D435's, to colour of this size."""
+    depth = View(*D435_DEPTH_WH, Intrinsics(425, 425, 424, 240))
+    focal_px = 1.28 * height
+    colour = View(width, height, Intrinsics(focal_px, focal_px, width / 2, height / 2))
+    rotation = cv2.Rodrigues(np.array([0.002, -0.012, 0.01]))[0]
+    return Aligner(depth, colour, rotation, np.array([0.0148, 0.0003, 0.0004]), 0.001)
 
 
 def time_stages(

@@ -1,40 +1,37 @@
 """Runs every measurement once, and gathers the results."""
 
 import logging
-import platform
 import resource
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from edge.backends import GpuBackend
 from edge.bench import paper
 from edge.bench.drive import copy_drive
 from edge.bench.kernels import CUPY, OURS, time_kernels
+from edge.bench.power import watts_during
+from edge.bench.results import Results, describe_machine
 from edge.bench.stages import time_stages
 from edge.bench.timing import Timing, now_ms, time_on_host
 from edge.config import Config
 from edge.config.service import MqttSettings
 from edge.demo.broker import embedded_broker
+from edge.errors import TrusscanError
 from edge.inference.cache_files import cache_folder
 from edge.inference.cpu_runner import CpuRunner, pad_to_canvas, shrink_canvas
 from edge.inference.device import Device, NoGpuError
 from edge.inference.model import load_model
-from edge.inference.session import core_count
 from edge.measure.records import PassInfo
 from edge.scan.run import scan_recording
 from edge.segmenter import Segmenter
-from edge.service.board import BoardWatch
 from edge.sources.frame import Frame
 from edge.sources.recording import open_recording
 
@@ -46,21 +43,13 @@ STITCHED_FRAMES = 40  # the stitcher matches every pair, so its time a frame gro
 PAPER, STITCHER = "paper's pipeline, a tile", "SCANS stitcher, a frame"
 WHOLE_SCAN = "whole scan, a frame"
 MODES = COLOUR, DEPTH = "colour only", "with depth"
-
-
-@dataclass
-class Results:
-    about: dict[str, Any]
-    timings: dict[str, dict[str, Timing]] = field(default_factory=dict)  # by table, then by row
-    times_as_fast: dict[str, float] = field(default_factory=dict)
-    figures: dict[str, float] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+FRAME_RATE, WATTS, JOULES = "frames a second", "board watts", "joules a frame"
 
 
 def run_suite(source: Path, size_wh: tuple[int, int], count: int, config: Config, baselines: bool) -> Results:
     with TemporaryDirectory(prefix="trusscan-bench-") as folder, Segmenter(config) as segmenter:
         drive, runner = Path(folder, "drive"), CpuRunner(load_model(config.model))
-        results = Results(_describe(segmenter))
+        results = Results(describe_machine() | {"back end": segmenter.backend, "model": segmenter.model_name})
         if not copy_drive(source, drive, size_wh, count, runner):
             results.notes.append("The recording has no depth, so depth for timing was made up from the generator's.")
         _add_scans(results, drive, config, segmenter)
@@ -78,7 +67,10 @@ def run_suite(source: Path, size_wh: tuple[int, int], count: int, config: Config
             timing = time_on_host(lambda: segmenter.segment(panorama), PANORAMA_RUNS, warm_up=1)
             results.timings["panorama"] = {"segment, {1}x{0}".format(*panorama.bgr.shape): timing}
         if baselines:
-            _add_baselines(results, frames[COLOUR], config, segmenter)
+            try:
+                _add_baselines(results, frames[COLOUR], config, segmenter)
+            except TrusscanError as error:  # the paper's engine may not fit a small board, which spoils none of ours
+                results.notes.append(f"The baselines are not timed: {error}")
     _add_kernels(results, frames[COLOUR][len(frames[COLOUR]) // 2], config, runner)
     return results
 
@@ -93,13 +85,13 @@ def _add_scans(results: Results, drive: Path, config: Config, segmenter: Segment
     scans = results.timings[WHOLE_SCAN] = {}
     for mode in MODES:
         log.info("Timing the scan, %s.", mode)
-        with _power_samples() as watts:
-            whole = time_on_host(partial(scan, mode == COLOUR), SCAN_RUNS, warm_up=1)
+        work = partial(scan, mode == COLOUR)
+        whole = time_on_host(work, SCAN_RUNS, warm_up=1)
         scans[mode] = whole.divided(len(list((drive / "color").iterdir())))
-        results.figures[f"frames a second, {mode}"] = 1000 / scans[mode].p50_ms
-        if watts:
-            results.figures[f"board watts, {mode}"] = mean_w = float(np.mean(watts))
-            results.figures[f"joules a frame, {mode}"] = mean_w * scans[mode].p50_ms / 1000
+        results.figures[f"{FRAME_RATE}, {mode}"] = 1000 / scans[mode].p50_ms
+        if watts := watts_during(work):
+            results.figures[f"{WATTS}, {mode}"] = watts
+            results.figures[f"{JOULES}, {mode}"] = watts * scans[mode].p50_ms / 1000
     results.figures["peak memory in MiB, up to the end of the scans"] = _peak_mib()
 
 
@@ -150,44 +142,5 @@ def _add_kernels(results: Results, frame: Frame, config: Config, runner: CpuRunn
         results.times_as_fast["morphology against CuPy"] = timings[CUPY].p50_ms / timings[OURS].p50_ms
 
 
-def _describe(segmenter: Segmenter) -> dict[str, Any]:
-    return {
-        "hardware": f"{_machine_name()}, {core_count()} cores",
-        "back end": segmenter.backend,
-        "model": segmenter.model_name,
-        "software": f"Python {platform.python_version()}, ONNX Runtime {onnxruntime.__version__}, "
-        f"OpenCV {cv2.__version__}",
-    }
-
-
-def _machine_name() -> str:
-    """A Jetson's device tree names the board; elsewhere Linux names the processor."""
-    with suppress(OSError):
-        return Path("/proc/device-tree/model").read_text().strip("\0\n")
-    with suppress(OSError, IndexError):
-        return Path("/proc/cpuinfo").read_text().split("model name\t: ")[1].splitlines()[0]
-    return platform.processor() or platform.machine()
-
-
 def _peak_mib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-@contextmanager
-def _power_samples() -> Iterator[list[float]]:
-    """The board's power in watts while the block runs; none off a Jetson."""
-    watts: list[float] = []
-    done = threading.Event()
-
-    def sample() -> None:
-        for board in BoardWatch().readings():
-            if done.is_set():
-                return
-            if board.power_w is not None:
-                watts.append(board.power_w)
-
-    threading.Thread(target=sample, name="power", daemon=True).start()
-    try:
-        yield watts
-    finally:
-        done.set()

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ from edge.publish.messages import Board
 log = logging.getLogger(__name__)
 
 RETRY_S = 60.0
+PATIENCE_S = 8.0  # jtop's client waits for ever for a service that has hung
 THERMAL = Path("/sys/class/thermal")
 
 
 def read_board(jetson: Any) -> Board:
     """From an open jtop client."""
     sensors = [sensor for sensor in jetson.temperature.values() if sensor.get("online")]
+    loads = [gpu["status"]["load"] for gpu in jetson.gpu.values() if "load" in gpu["status"]]
     power_mw = jetson.power.get("tot", {}).get("power")
     return Board(
         cpu_percent=round(100 - jetson.cpu["total"]["idle"], 1),
-        gpu_percent=max((gpu["status"]["load"] for gpu in jetson.gpu.values()), default=None),
+        gpu_percent=max(loads, default=None),
         temperature_c=max((sensor["temp"] for sensor in sensors), default=None),
         power_w=None if power_mw is None else power_mw / 1000,
         throttled=_throttled(),
@@ -52,6 +55,16 @@ class BoardWatch:
                 if stopping.is_set():
                     return
             stopping.wait(RETRY_S)
+
+    def sample(self, count: int) -> list[Board]:
+        """The next readings; fewer if jetson-stats does not give them in time."""
+        found: list[Board] = []
+        reader = threading.Thread(target=found.extend, args=[islice(self.readings(), count)], daemon=True)
+        reader.start()
+        reader.join(count + PATIENCE_S)
+        if reader.is_alive():
+            self.note = "jetson-stats does not answer; try `sudo systemctl restart jtop`"
+        return found.copy()
 
     def readings(self) -> Iterator[Board]:
         """One a second, for as long as jetson-stats answers."""

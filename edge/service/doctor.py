@@ -1,12 +1,12 @@
 """The preflight check: each part is tried for real, and each finding says how to mend it."""
 
-import platform
+import logging
 import queue
 import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -15,6 +15,7 @@ import numpy as np
 
 from edge.config import Config
 from edge.errors import TrusscanError
+from edge.machine import on_jetson
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming, Link
 from edge.segmenter import Segmenter
@@ -25,8 +26,11 @@ from edge.sources.frame import Frame
 from edge.sources.realsense_camera import Camera
 from edge.sources.realsense_device import USB2_ADVICE
 
+log = logging.getLogger(__name__)
+
 Verdict = Literal["ok", "warn", "fail"]
 Finding = tuple[Verdict, str]
+Trial = Callable[[Config], Finding]
 
 WATCH_CAMERA_S = 1.5
 SLOW_SHARE = 0.8  # of the configured frame rate
@@ -40,8 +44,8 @@ class Check:
     text: str
 
 
-def examine(config: Config, camera: Camera) -> Iterator[Check]:
-    checks: dict[str, Callable[[Config], Finding]] = {
+def usual_trials(camera: Camera) -> dict[str, Trial]:
+    return {
         "configuration": _configuration,
         "camera": partial(_camera, camera),
         "GPU and engines": _engines,
@@ -50,15 +54,20 @@ def examine(config: Config, camera: Camera) -> Iterator[Check]:
         "disk": _disk,
         "board": _board,
     }
-    for name, check in checks.items():
+
+
+def examine(config: Config, trials: Mapping[str, Trial]) -> Iterator[Check]:
+    if config.backend == "auto" and on_jetson():  # here the CPU is no answer, and the error says what is missing
+        config = config.model_copy(update={"backend": "tensorrt"})
+    for name, trial in trials.items():
         try:
-            yield Check(name, *check(config))
-        except TrusscanError as error:
-            yield Check(name, "fail", str(error))
-
-
-def _on_jetson() -> bool:
-    return "tegra" in platform.release()
+            finding = trial(config)
+        except (TrusscanError, OSError) as error:
+            finding = "fail", str(error)
+        except Exception as error:  # a driver's surprise must not hide the other findings
+            log.debug("The check of the %s raised this:", name, exc_info=True)
+            finding = "fail", f"{error!r}. `trusscan --verbose doctor` shows where."
+        yield Check(name, *finding)
 
 
 def _configuration(config: Config) -> Finding:
@@ -86,9 +95,7 @@ def _camera(camera: Camera, config: Config) -> Finding:
 
 
 def _engines(config: Config) -> Finding:
-    if config.backend == "auto" and _on_jetson():  # here the CPU is no answer, and the error says what is missing
-        config = config.model_copy(update={"backend": "tensorrt"})
-    with Segmenter(config) as segmenter:
+    with Segmenter(config, on_progress=log.info) as segmenter:
         segmenter.segment(Frame("blank", np.zeros((config.camera.height, config.camera.width, 3), np.uint8)))
         if segmenter.backend == "tensorrt":
             return "ok", f"The engines of {segmenter.model_name} agree with the reference outputs."
@@ -140,8 +147,8 @@ def _disk(config: Config) -> Finding:
 
 def _board(_config: Config) -> Finding:
     board = BoardWatch()
-    latest = next(board.readings(), None)
+    latest = next(iter(board.sample(1)), None)
     if latest is None:
-        return "warn" if _on_jetson() else "ok", f"No board statistics: {board.note}."
+        return "warn" if on_jetson() else "ok", f"No board statistics: {board.note}."
     text = f"{latest.temperature_c} °C, {latest.power_w} W."
     return ("warn", f"{text} It is throttled: improve its cooling.") if latest.throttled else ("ok", text)

@@ -72,12 +72,3 @@ class Aligner:
         np.minimum.at(canvas.ravel(), places, values - np.uint16(1))
         seen = canvas[self._window] + np.uint16(1)
         return np.asarray(cv2.resize(seen, self._size, interpolation=cv2.INTER_NEAREST), np.uint16)
-
-
-def d435_aligner(width: int, height: int) -> Aligner:
-    """A typical D435's, from 848x480 depth to colour of this size; for the benchmark."""
-    depth = View(848, 480, Intrinsics(425, 425, 424, 240))
-    focal_px = 1.28 * height
-    colour = View(width, height, Intrinsics(focal_px, focal_px, width / 2, height / 2))
-    rotation = cv2.Rodrigues(np.array([0.002, -0.012, 0.01]))[0]
-    return Aligner(depth, colour, rotation, np.array([0.0148, 0.0003, 0.0004]), 0.001)

@@ -10,7 +10,7 @@ import numpy as np
 from edge.inference.cpu_runner import Branch
 from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS
 
-BINDINGS = os.environ.get("TENSORRT_BINDINGS")  # .ci/tensorrt_releases names those of other releases
+BINDINGS = os.environ.get("TENSORRT_BINDINGS")  # .ci/jetson names those of other releases
 REAL = (
     importlib.import_module(BINDINGS or "tensorrt_rtx")
     if BINDINGS or importlib.util.find_spec("tensorrt_rtx")

@@ -1,8 +1,11 @@
 import sys
+import threading
+import time
 from types import SimpleNamespace
 
 import pytest
 
+from edge.bench.power import watts_during
 from edge.publish.messages import Board
 from edge.service import board
 from edge.service.board import BoardWatch
@@ -37,6 +40,31 @@ def test_readings_are_in_our_units_and_a_fan_is_not_throttling(monkeypatch, tmp_
     monkeypatch.setitem(sys.modules, "jtop", SimpleNamespace(jtop=Jtop))
     expected = Board(cpu_percent=25, gpu_percent=40.5, temperature_c=61.5, power_w=7.4, throttled=throttled)
     assert next(BoardWatch().readings()) == expected
+
+
+def test_a_service_that_hangs_is_given_up(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(board, "PATIENCE_S", -0.9)
+    monkeypatch.setitem(sys.modules, "jtop", SimpleNamespace(jtop=released.wait))
+    watch = BoardWatch()
+    assert (watch.sample(1), "does not answer" in watch.note) == ([], True)
+    released.set()
+
+
+def test_power_is_read_while_the_work_runs_however_short_that_is(monkeypatch):
+    jetson, worked = Jtop(), threading.Event()
+    idle = iter([True])
+
+    def ok():
+        if not next(idle, False):
+            worked.clear()
+            assert worked.wait(10)
+            jetson.power = {"tot": {"power": 12000}}
+        return True
+
+    jetson.ok = ok
+    monkeypatch.setitem(sys.modules, "jtop", SimpleNamespace(jtop=lambda: jetson))
+    assert watts_during(lambda: (worked.set(), time.sleep(0.001))) == 12
 
 
 def test_data_of_another_shape_gives_a_note_not_a_crash(monkeypatch):

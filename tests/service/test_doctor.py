@@ -18,7 +18,8 @@ def examine(tmp_path, monkeypatch):
     def run(settings, usb="3.2"):
         usual = {"backend": "cpu", "service.state_dir": tmp_path / "state", "service.min_free_mb": 0}
         with SoftCamera(usb=usb) as soft:
-            checks = doctor.examine(load_config(None, usual | settings), Camera(soft.settings(), lambda: [soft]))
+            trials = doctor.usual_trials(Camera(soft.settings(), lambda: [soft]))
+            checks = doctor.examine(load_config(None, usual | settings), trials)
             return {check.name: f"{check.verdict} {check.text}" for check in checks}
 
     return run
@@ -54,6 +55,11 @@ def test_the_command_fails_without_a_camera_and_checks_the_rest(trusscan, tmp_pa
     outcome = trusscan("doctor", "--broker", f"mqtt://127.0.0.1:{free_port()}", "--state-dir", tmp_path)
     assert outcome.status == 1
     assert "fail  camera" in outcome.out and "fail  broker: Cannot reach" in outcome.out and "disk:" in outcome.out
+
+
+def test_a_drivers_surprise_fails_its_own_check_alone():
+    checks = doctor.examine(load_config(), {"odd": lambda _: {}["load"], "next": lambda _: ("ok", "")})
+    assert [(check.verdict, check.text[:8]) for check in checks] == [("fail", "KeyError"), ("ok", "")]
 
 
 @pytest.mark.parametrize("command", ["doctor", "serve"])

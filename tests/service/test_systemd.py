@@ -40,10 +40,10 @@ def install(tmp_path):
     """Runs the installer into a folder; the programs that would change this machine only note their arguments."""
     root, programs, calls = tmp_path / "root", tmp_path / "bin", tmp_path / "calls"
     note = f'echo "$(basename "$0") $*" >> {calls}'
-    scripts = dict.fromkeys((*CHANGES_THE_SYSTEM, "pip"), note) | {
+    scripts = dict.fromkeys((*CHANGES_THE_SYSTEM, "pip", "jtop"), note) | {
         "id": "echo 0",
         "getent": f'[ "$2" = video ] || {{ [ "$1" = passwd ] && grep -q useradd {calls}; }}',
-        "python3": f'[ "$1" = -c ] && exit 1; {note}; mkdir -p "$4/bin"; cp {programs}/pip "$4/bin"',
+        "python3": f'[ "$1" = -c ] && exit 1; {note}; mkdir -p "$4/bin"; cp {programs}/{{pip,jtop}} "$4/bin"',
         "install": f'a=(); while (($#)); do case $1 in -o|-g) shift;; *) a+=("$1");; esac; shift; done\n'
         f'{needs("install")} "${{a[@]}}"',
     }
@@ -75,6 +75,9 @@ def test_a_second_installation_keeps_the_configuration_and_the_password(install,
     assert (root / "etc/systemd/system/trusscan.service").read_text() == UNIT.read_text()
     assert (calls.count("useradd"), calls.count("--system-site-packages"), calls.count("[camera,jetson]")) == (1, 1, 2)
     assert "--groups video" in calls and "--groups jtop" not in calls
+    assert (root / "usr/local/bin/jtop").resolve() == root / "opt/trusscan/bin/jtop"
+    assert calls.count("jtop --install-service") == 1
+    assert calls.index("jtop --install-service") < calls.index("usermod")  # it makes the group that the user joins
 
 
 def test_jetpack_5_is_refused_before_anything_changes(install):
