@@ -20,13 +20,13 @@ from edge.imaging.resident import ResidentFrames, Slot
 from edge.inference.cache_files import cache_folder
 from edge.inference.contract import DEPTH_STRIDE, Maps
 from edge.inference.cpu_runner import CpuRunner, Lap
-from edge.inference.device import Device, NoGpuError
-from edge.inference.engine_cache import EngineCache, import_tensorrt
+from edge.inference.device import Device
+from edge.inference.engine_cache import EngineCache, open_gpu
 from edge.inference.enlarge import depth_for
 from edge.inference.gpu_runner import GpuRunner
 from edge.inference.model import Model
 from edge.inference.tiles import steps
-from edge.machine import core_count, on_jetson
+from edge.machine import core_count
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -126,17 +126,9 @@ class GpuBackend:
 
 
 def open_backend(config: Config, model: Model, on_progress: Callable[[str], None] | None = None) -> Backend:
-    """Only a missing GPU or library leads `auto` to the CPU. An engine that fails to build or verify is an error."""
-    if config.backend == "cpu":
+    if not (gpu := open_gpu(config)):
         return CpuBackend(config, model)
-    try:
-        tensorrt, device = import_tensorrt(), Device(cache_folder(config.engine_cache))
-    except NoGpuError as error:
-        if config.backend == "tensorrt":
-            raise type(error)(f"The tensorrt back end cannot run here: {error}") from None
-        # A Jetson that runs on its CPU is a broken installation; anywhere else that is only to be expected.
-        log.log(logging.WARNING if on_jetson() else logging.DEBUG, "No TensorRT: %s", error)
-        return CpuBackend(config, model)
+    tensorrt, device = gpu
     try:
         return device.call(lambda: GpuBackend(config, device, EngineCache(tensorrt, device, model, on_progress)))
     except BaseException:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import dashboard, demo, doctor, engines, evaluate, record, scan, segment, serve, simulate, train
+from edge.cli import dashboard, demo, doctor, engines, evaluate, fruit, record, scan, segment, serve, simulate, train
 from edge.errors import TrusscanError, UsageError
 
 log = logging.getLogger("edge")
@@ -72,6 +72,7 @@ def main(args: list[str] | None = None) -> None:
 app.command()(demo.demo)
 app.command()(scan.scan)
 app.command()(segment.segment)
+app.command()(fruit.fruit)
 app.command()(engines.build_engines)
 app.command()(simulate.simulate)
 app.command()(serve.serve)

@@ -14,8 +14,10 @@ def build_engines(model: Model = None, config: ConfigFile = None) -> None:
 
     from edge.backends import GpuBackend
     from edge.segmenter import Segmenter
+    from edge.small_models import build_small_engines
 
     with Segmenter(settings) as segmenter:
         assert isinstance(segmenter.processor, GpuBackend)
-        for path, agreement in segmenter.processor.engines.checked.items():
-            typer.echo(f"{path}\n  agrees with the reference: {agreement}")
+        checked = segmenter.processor.engines.checked
+    for path, agreement in (checked | build_small_engines(settings)).items():
+        typer.echo(f"{path}\n  agrees with the reference: {agreement}")

@@ -24,6 +24,7 @@ def simulate(
     blur_px: Annotated[int, typer.Option(min=0, max=51, help="Motion blur along the row.")] = 0,
     dusk: Annotated[bool, typer.Option("--dusk", help="Dim, warm light and a noisy picture.")] = False,
     depth: Annotated[bool, typer.Option(help="Write the depth camera's frames too.")] = True,
+    fruit: Annotated[bool, typer.Option("--fruit", help="Drive lower, past the ripening tomatoes.")] = False,
     config_file: ConfigFile = None,
 ) -> None:
     """Render a drive along a tomato row, with exact truth."""
@@ -33,5 +34,6 @@ def simulate(
     with extra("simulate"):
         from edge.training.simulator.drive import Drive, render_drive
     lens_px = focal_px or D435_FOCAL_PER_WIDTH * width
-    frames = render_drive(Drive(seed, plants, step_m, distance_m, (width, height), lens_px, blur_px, dusk, depth), out)
+    drive = Drive(seed, plants, step_m, distance_m, (width, height), lens_px, blur_px, dusk, depth, fruit)
+    frames = render_drive(drive, out)
     typer.echo(f"{frames} frames of {plants} plants in {out}")

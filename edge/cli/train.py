@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import ConfigFile, Model, OutDir, configure
+from edge.cli.common import ConfigFile, OutDir, configure
 from edge.cli.training_options import Fold, extra
 from edge.errors import UsageError
 
@@ -31,13 +31,42 @@ def train(
     row_limit_m: Annotated[
         float | None, typer.Option(min=0.1, max=2.5, help="Where a recording's nearest row ends.")
     ] = None,
-    model: Model = None,
+    fruit: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Teach the fruit detector this COCO file; repeatable.")
+    ] = None,
+    kind: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Each --fruit file's fruit; else its categories say.")
+    ] = None,
+    fruit_sets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Train a new fruit detector on the recipe's sets in here.")
+    ] = None,
+    cover: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Train the cover model on images/ and masks/ in here.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The model to start from; else the configured one.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Fine-tune the model on your recordings or, given none, train one from the start.
 
-    The same command resumes a run that was interrupted.
+    --fruit, --fruit-sets and --cover train the other models. The same command resumes a run that was interrupted.
     """
+    for_heads = recordings or heads or headless or fold is not None or row_limit_m or generator is Architecture.paper
+    if sum(map(bool, (for_heads, fruit, fruit_sets, cover))) > 1:
+        raise UsageError(
+            "One run trains one model: --fruit, --fruit-sets and --cover each go without the others' inputs"
+        )
+    if kind and (len(kind) != len(fruit or ()) or not all(name.strip() for name in kind)):
+        raise UsageError("--kind names the fruit of a --fruit file; give one name for each file, or none")
+    if fruit_sets and model:
+        raise UsageError("--fruit-sets trains a new detector; to start from --model, use --fruit")
+    if fruit or fruit_sets or cover:
+        if cover:
+            _train_cover(config, cover, recipe, model, out)
+        else:
+            _train_fruit(config, fruit or [], kind or [], fruit_sets, recipe, model, out)
+        return typer.echo(f"The model is in {out}")
     settings = configure(config, {"model": model})
     if recordings and (heads or headless or fold is not None or generator is Architecture.paper):
         raise UsageError("Recordings fine-tune the model; --heads, --headless, --fold and --generator train a new one")
@@ -68,3 +97,36 @@ def train(
         else:
             jobs.train_from_nothing(numbers, frames, photos, work, out)
     typer.echo(f"The model is in {out}")
+
+
+def _train_cover(config: Path | None, pictures: Path, recipe: Path | None, model: Path | None, out: Path) -> None:
+    configure(config)
+    with extra("train"):
+        from edge.training.cover.job import train_cover
+
+        train_cover(pictures, recipe, model, out)
+
+
+def _train_fruit(
+    config: Path | None,
+    files: list[Path],
+    kinds: list[str],
+    sets: Path | None,
+    recipe: Path | None,
+    model: Path | None,
+    out: Path,
+) -> None:
+    settings = configure(config, {"fruit.model": model})
+
+    from edge.fruit.model import SHIPPED_DETECTOR
+    from edge.training.fruit.recipe import FruitRecipe
+    from edge.training.recipe_file import read_numbers
+
+    numbers = read_numbers(recipe or SHIPPED_DETECTOR / "recipe.toml", FruitRecipe)
+    with extra("train"):
+        from edge.training.fruit import jobs
+
+        if sets:
+            jobs.train_from_imagenet(settings, numbers, sets, out)
+        else:
+            jobs.teach(settings, numbers, [file.resolve() for file in files], [name.strip() for name in kinds], out)

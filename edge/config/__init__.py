@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from edge.config.dashboard import DashboardSettings
+from edge.config.fruit import FruitSettings
 from edge.config.runtime import RuntimeSettings
 from edge.config.scan import MeasureSettings, MountSettings
 from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
@@ -31,6 +32,7 @@ class Config(RuntimeSettings):
     tasks: Tasks = Field((HEADS,), description="What a pass measures: one or more of `heads`, `fruit`, `net`, `cover`.")
     mount: MountSettings = MountSettings()
     measure: MeasureSettings = MeasureSettings()
+    fruit: FruitSettings = FruitSettings()
     mqtt: MqttSettings = MqttSettings()
     camera: CameraSettings = CameraSettings()
     service: ServiceSettings = ServiceSettings()

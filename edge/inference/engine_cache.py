@@ -12,13 +12,15 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
+from edge.config.runtime import RuntimeSettings
 from edge.errors import TrusscanError
-from edge.inference.cache_files import read_sealed, write_sealed
-from edge.inference.device import Device, NoGpuLibraryError
+from edge.inference.cache_files import cache_folder, read_sealed, write_sealed
+from edge.inference.device import Device, NoGpuError, NoGpuLibraryError
 from edge.inference.engine import Engine
 from edge.inference.engine_build import Profile, build_plan, shared_logger
 from edge.inference.model import OUTPUTS, Model
 from edge.inference.reference import Agreement, Example, reference_examples
+from edge.machine import on_jetson
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,20 @@ def import_tensorrt() -> ModuleType:
         if "libnvdla_compiler" in str(error):  # JetPack 6.1 and 6.2 leave it out
             hint = "Install the system package nvidia-l4t-dla-compiler."
         raise NoGpuLibraryError(f"TensorRT does not load ({error}). {hint}") from None
+
+
+def open_gpu(config: RuntimeSettings) -> tuple[ModuleType, Device] | None:
+    """Only a missing GPU or library leads `auto` to the CPU. An engine that fails to build or verify is an error."""
+    if config.backend == "cpu":
+        return None
+    try:
+        return import_tensorrt(), Device(cache_folder(config.engine_cache))
+    except NoGpuError as error:
+        if config.backend == "tensorrt":
+            raise type(error)(f"The tensorrt back end cannot run here: {error}") from None
+        # A Jetson that runs on its CPU is a broken installation; anywhere else that is only to be expected.
+        log.log(logging.WARNING if on_jetson() else logging.DEBUG, "No TensorRT: %s", error)
+        return None
 
 
 class EngineCache:

@@ -13,14 +13,15 @@ _ROOT = _PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parent
 SHIPPED_MODEL = _ROOT / "models"
 CALIBRATION_TILES = _ROOT / "calibration"
 
-INPUTS = {"context": ("image",), "detail": ("tile", "context")}  # of each branch
-OUTPUTS = {"context": "context", "detail": "maps"}
+BRANCHES = "context", "detail"  # the generator's; a small model has one, "small"
+INPUTS = {"context": ("image",), "detail": ("tile", "context"), "small": ("image",)}
+OUTPUTS = {"context": "context", "detail": "maps", "small": "maps"}
 MAP_CHANNELS = DEPTH_CHANNELS + ORGAN_CHANNELS
 
 
 @dataclass(frozen=True)
 class Model:
-    """A generator's two graphs, as they are stored."""
+    """A generator's two graphs, or a small model's one, as they are stored."""
 
     folder: Path
     graphs: dict[str, bytes]  # by branch
@@ -33,7 +34,7 @@ class Model:
 
 def load_model(folder: Path | None = None) -> Model:
     folder = (folder or SHIPPED_MODEL).resolve()
-    files = {branch: folder / f"{branch}.onnx" for branch in INPUTS}
+    files = {branch: folder / f"{branch}.onnx" for branch in BRANCHES}
     if missing := [file.name for file in files.values() if not file.is_file()]:
         raise UsageError(f"The setting model must name a folder with {' and '.join(missing)}, but {folder} has none.")
     graphs = {branch: file.read_bytes() for branch, file in files.items()}

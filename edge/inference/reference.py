@@ -53,19 +53,22 @@ class Example:
         return found
 
 
-def reference_examples(model: Model) -> dict[str, Example]:
+def calibration_tile() -> NDArray[Any]:
     picture: NDArray[Any] | None = cv2.imdecode(
         np.fromfile(min(CALIBRATION_TILES.glob("*.jpg")), np.uint8), cv2.IMREAD_COLOR
     )
     assert picture is not None
-    tile: NDArray[Any] = cv2.resize(picture, (TILE_PX, TILE_PX))
-    runner = CpuRunner(model, threads=1)
-    context = _example(model.graphs["context"], runner.context, {"image": to_floats(shrink_canvas(tile)[None])})
+    return cv2.resize(picture, (TILE_PX, TILE_PX))
+
+
+def reference_examples(model: Model) -> dict[str, Example]:
+    tile, runner = calibration_tile(), CpuRunner(model, threads=1)
+    context = example(model.graphs["context"], runner.context, {"image": to_floats(shrink_canvas(tile)[None])})
     inputs = {"tile": to_floats(tile[None]), "context": context.reference}
-    return {"context": context, "detail": _example(model.graphs["detail"], runner.detail, inputs)}
+    return {"context": context, "detail": example(model.graphs["detail"], runner.detail, inputs)}
 
 
-def _example(graph: bytes, on_cpu: Branch, inputs: dict[str, NDArray[np.float32]]) -> Example:
+def example(graph: bytes, on_cpu: Branch, inputs: dict[str, NDArray[np.float32]]) -> Example:
     (reference,) = open_literally(graph).run(None, inputs)
     usual = Agreement.of(on_cpu.as_stored(*inputs.values()), reference)
     return Example(

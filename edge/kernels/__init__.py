@@ -8,7 +8,7 @@ from edge.inference import contract
 SWEEP_WORDS, SWEEP_ROWS = 8, 32  # a block of sweep_squares: a 1280x720 frame makes 115, enough to fill a GPU
 RUNS_PER_WORD = 16  # at most, when set and clear bits alternate
 
-_FILES = ("common.cuh", "tiles.cu", "mask.cu", "blend.cu")
+_FILES = ("common.cuh", "tiles.cu", "mask.cu", "blend.cu", "small.cu")
 _FROM_CONTRACT = ("TILE_PX", "CONTEXT_STRIDE", "MAP_STRIDE", "DEPTH_CHANNELS", "ORGAN_CHANNELS")
 
 

@@ -30,7 +30,7 @@ class StandIn:
 
     def __init__(self, model, driver):
         self.driver, self.model = driver, model
-        self.branches = {name: Branch(model, name, threads=2) for name in INPUTS}
+        self.branches = {name: Branch(model, name, threads=2) for name in model.graphs}
         self.built, self.calls = [], []
         self.error_levels, self.refused_plans = 0, 0
         self.ILogger = REAL.ILogger if REAL else object

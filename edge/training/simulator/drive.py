@@ -1,6 +1,7 @@
 """Renders a drive along a row as a recording folder, with its truth."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from rich.progress import track
 
 from edge.training.pictures import write_picture
-from edge.training.simulator import hardware, plant, scene
+from edge.training.simulator import fruiting, hardware, plant, scene
 from edge.training.simulator.camera import Camera, photograph, sense_depth
+from edge.training.simulator.fruit_labels import Orchard
 from edge.training.simulator.render import Renderer, daylight
 
 SPEED_M_S = 0.5
@@ -31,11 +33,14 @@ class Drive:
     blur_px: int = 0
     dusk: bool = False
     depth: bool = True
+    fruit: bool = False  # the camera is down among the trusses, and sees no head
 
 
 def _plant_row(drive: Drive, rng: np.random.Generator) -> tuple[scene.Scene, float]:
     xs = RUN_IN_M + np.cumsum(np.r_[0, rng.uniform(0.35, 0.65, drive.plants - 1)])
     length_m, half_view_m = float(xs[-1] + RUN_IN_M), drive.distance_m * drive.size_wh[1] / 2 / drive.focal_px
+    if drive.fruit:
+        return fruiting.fruiting_row(rng, xs, drive.distance_m, length_m), length_m
     near = [
         scene.place(
             rng,
@@ -74,8 +79,12 @@ def render_drive(drive: Drive, out: Path) -> int:
     positions_m = np.arange(0, length_m, drive.step_m)
     positions_m[1:] += rng.uniform(-0.15, 0.15, len(positions_m) - 1) * drive.step_m  # a drive is never steady
     odometry = ["frame,time_s,position_m"]
+    orchard, best_shares = Orchard(row) if drive.fruit else None, defaultdict[int, float](float)
     for n, x in enumerate(track(positions_m, "Rendering", transient=True)):
-        view = renderer.view(Camera(drive.size_wh, drive.focal_px, np.array([x, 0, rng.normal(0, 0.001)])))
+        camera = Camera(drive.size_wh, drive.focal_px, np.array([x, 0, rng.normal(0, 0.001)]))
+        view = renderer.view(camera)
+        for shown in orchard.shown(camera, view) if orchard else ():
+            best_shares[shown.fruit] = max(shown.share, best_shares[shown.fruit])
         pictures: dict[str, NDArray[Any]] = {
             f"color/{n:06}.jpg": photograph(view.bgr, rng, glare, drive.blur_px, 4 if drive.dusk else 1.5),
             f"truth/{n:06}.png": view.numbers,
@@ -97,6 +106,8 @@ def render_drive(drive: Drive, out: Path) -> int:
         "ppy": (height - 1) / 2,
     }
     truth = {"camera_position_m": positions_m.round(4).tolist(), "plants": [_truth(placed) for placed in row.near]}
+    if orchard:
+        truth |= {"plants": [], "fruit": [f.truth(best_shares[n]) for n, f in enumerate(orchard.fruit) if f.plant]}
     (out / "odometry.csv").write_text("\n".join([*odometry, ""]))
     (out / "camera.json").write_text(json.dumps(lens | {"depth_scale": 0.001}, indent=1))
     (out / "truth.json").write_text(json.dumps(truth, indent=1))

@@ -54,15 +54,10 @@ def _stem(rng: np.random.Generator, along_m: Floats, joints_m: Floats, azimuths:
     return np.cumsum(steps, axis=0) - steps[0], radii_m
 
 
-def grow(rng: np.random.Generator) -> Plant:
-    internodes = np.minimum(0.005 * rng.uniform(1.55, 2.0) ** np.arange(17), rng.uniform(0.055, 0.095))
-    joints_m = np.cumsum(internodes * rng.uniform(0.75, 1.25, 17)) - 0.003
-    azimuths = np.cumsum(rng.normal(GOLDEN_ANGLE, 0.35, 17))
-    along_m = np.arange(0, joints_m[-1] + 0.15, SPINE_STEP_M)
-    spine, radii_m = _stem(rng, along_m, joints_m, azimuths)
+def draw_habit(rng: np.random.Generator) -> organs.Habit:
     leaf_rgb = np.array([0.325, 0.49, 0.275]) * np.exp(rng.normal(0, [0.04, 0.02, 0.05]))
     stalk_rgb = np.array([0.51, 0.66, 0.29]) * np.exp(rng.normal(0, [0.05, 0.03, 0.18])) * rng.uniform(0.8, 1.15)
-    habit = organs.Habit(
+    return organs.Habit(
         leaf_rgb,
         stalk_rgb,
         rng.uniform(0.5, 1.45),
@@ -71,6 +66,16 @@ def grow(rng: np.random.Generator) -> Plant:
         rng.uniform(0.95, 1.3),
         rng.random() < 0.12,
     )
+
+
+def grow(rng: np.random.Generator) -> Plant:
+    internodes = np.minimum(0.005 * rng.uniform(1.55, 2.0) ** np.arange(17), rng.uniform(0.055, 0.095))
+    joints_m = np.cumsum(internodes * rng.uniform(0.75, 1.25, 17)) - 0.003
+    azimuths = np.cumsum(rng.normal(GOLDEN_ANGLE, 0.35, 17))
+    along_m = np.arange(0, joints_m[-1] + 0.15, SPINE_STEP_M)
+    spine, radii_m = _stem(rng, along_m, joints_m, azimuths)
+    habit = draw_habit(rng)
+    leaf_rgb, stalk_rgb = habit.leaf_rgb, habit.stalk_rgb
 
     def index(at_m: float) -> int:
         return round(at_m / SPINE_STEP_M)

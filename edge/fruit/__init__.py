@@ -1,0 +1,1 @@
+"""Finds fruit in pictures, sizes it, and counts it in a pass."""
