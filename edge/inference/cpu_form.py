@@ -11,7 +11,7 @@ from edge.errors import UsageError
 from edge.inference.cache_files import read_sealed, write_sealed
 from edge.inference.model import INPUTS, OUTPUTS, Model
 
-DERIVED_BY = "cpu_form.py", "integer_form.py"  # a change to either makes the cached forms stale
+DERIVED_BY = "cpu_form.py", "integer_form.py", "cpu_rewrites.py"  # a change to any makes the cached forms stale
 
 
 @dataclass(frozen=True)

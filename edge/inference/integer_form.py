@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from edge.inference.cpu_rewrites import TO_NCHW, TO_NHWC, Rewriter
+
 SIGNED_ZERO = 128
 
 
@@ -24,7 +26,7 @@ def integer_form(model: onnx.ModelProto) -> onnx.ModelProto:
         if node.op_type == "QuantizeLinear":
             constants[node.input[2]] = np.array(SIGNED_ZERO, np.uint8)
             if source is None:
-                nodes.append(helper.make_node("Transpose", node.input[:1], node.output, perm=[0, 3, 1, 2]))
+                nodes.append(helper.make_node("Transpose", node.input[:1], node.output, perm=TO_NCHW))
                 continue
             if source.op_type == "Relu":
                 constants[node.input[2]] = np.array(0, np.uint8)
@@ -32,7 +34,7 @@ def integer_form(model: onnx.ModelProto) -> onnx.ModelProto:
         elif node.op_type == "Relu":
             continue
         elif node.output[0] in outputs:
-            nodes.append(helper.make_node("Transpose", node.input[:1], node.output, perm=[0, 2, 3, 1]))
+            nodes.append(helper.make_node("Transpose", node.input[:1], node.output, perm=TO_NHWC))
             continue
         elif node.op_type == "Conv" and len(node.input) > 2:
             bias = node.input[2]
@@ -41,6 +43,7 @@ def integer_form(model: onnx.ModelProto) -> onnx.ModelProto:
             node.input[2] = f"{bias}.rounded"
             nodes.append(helper.make_node("DequantizeLinear", [bias, f"{bias}.scale"], [node.input[2]], axis=0))
         nodes.append(node)
+    nodes = Rewriter(nodes, constants).nodes
 
     def as_bytes(value: onnx.ValueInfoProto) -> onnx.ValueInfoProto:
         n, c, h, w = (dim.dim_param or dim.dim_value for dim in value.type.tensor_type.shape.dim)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -8,9 +9,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from edge.errors import UsageError
+from edge.inference import integer_form
 from edge.inference.cpu_runner import Branch, CpuRunner
-from edge.inference.model import load_model
+from edge.inference.model import SHIPPED_MODEL, load_model
 from edge.inference.reference import Agreement, reference_examples
+from edge.inference.session import open_session
 from tests.doubles.pictures import collage
 
 
@@ -47,6 +50,22 @@ def test_a_float_models_context_keeps_its_range(tmp_path):
 
 def test_the_integer_kernels_follow_the_stored_graph_so_the_engine_check_is_tight():
     assert all(example.allowed.mean < 5 for example in reference_examples(load_model()).values())
+
+
+@pytest.mark.parametrize("file", ["context.onnx", "detail.onnx", "fruit/fruit.onnx"])
+def test_the_rewritten_layers_give_the_same_bytes(file, monkeypatch):
+    stored, random = onnx.load(SHIPPED_MODEL / file), np.random.default_rng(0)
+    quick = integer_form.integer_form(stored)
+    monkeypatch.setattr(integer_form, "Rewriter", lambda nodes, _: SimpleNamespace(nodes=nodes))
+    sessions = [open_session(form.SerializeToString(), 1) for form in (quick, integer_form.integer_form(stored))]
+    sides = {"context": (12, 20)}
+    feed = {
+        value.name: random.integers(0, 256, (1, *sides.get(value.name, (96, 160)), value.shape[3]), np.uint8)
+        for value in sessions[0].get_inputs()
+    }
+    np.testing.assert_array_equal(*(session.run(None, feed)[0] for session in sessions))
+    assert "Resize" not in {node.op_type for node in quick.graph.node}
+    assert all(weights.dims[1] != 3 for weights in quick.graph.initializer if len(weights.dims) == 4)
 
 
 def test_the_engine_check_is_strict_enough_to_notice_a_shift_of_one_cell():
