@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
+from edge.config.cover import CoverSettings
 from edge.config.dashboard import DashboardSettings
 from edge.config.fruit import FruitSettings
 from edge.config.runtime import RuntimeSettings
@@ -33,6 +34,7 @@ class Config(RuntimeSettings):
     mount: MountSettings = MountSettings()
     measure: MeasureSettings = MeasureSettings()
     fruit: FruitSettings = FruitSettings()
+    cover: CoverSettings = CoverSettings()
     mqtt: MqttSettings = MqttSettings()
     camera: CameraSettings = CameraSettings()
     service: ServiceSettings = ServiceSettings()
