@@ -57,6 +57,7 @@ def dashboard(
 def _import(config: "Config", folders: list[Path]) -> None:
     from edge.dashboard.importer import import_folder
     from edge.dashboard.server import open_store
+    from edge.tasks import HEADS
 
     failed = 0
     with closing(open_store(config.dashboard)) as store:
@@ -67,6 +68,7 @@ def _import(config: "Config", folders: list[Path]) -> None:
                 log.error("%s", error)
                 failed += 1
             else:
-                typer.echo(f"{folder}: {done.heads} plants, {done.new} new{'' if done.has_mosaic else ', no mosaic'}")
+                counts = [f"{n} plants" if task == HEADS else f"{n} {task} records" for task, n in done.records.items()]
+                typer.echo(f"{folder}: {', '.join(counts)}, {done.new} new{'' if done.has_mosaic else ', no mosaic'}")
     if failed:
         raise typer.Exit(1)

@@ -25,10 +25,17 @@ from edge.demo.broker import embedded_broker
 from edge.errors import TrusscanError
 
 ROWS, PLANTS = 25, 250  # both sides of 100 m rows: 12,500 heads a week
+FRUIT = 16  # for each plant: 4,000 in a pass
 RUNS = 7
 LIMIT_MS = 500
 # The last part of each view to appear.
-DRAWN = {"live": ".plant", "row": ".plant-dot", "crop": ".cells", "export": ".total:not(:empty)"}
+DRAWN = {
+    "live": ".plant",
+    "row": ".plant-dot",
+    "crop": ".cells",
+    "fruit": "main:has(.of-fruit) .rows",
+    "export": ".total:not(:empty)",
+}
 PAINTED = """async ([view, part]) => {
     const began = performance.now();
     location.hash = `#/${view}`;
@@ -49,7 +56,7 @@ def bench(
     with tempfile.TemporaryDirectory(prefix="trusscan-season-") as folder, embedded_broker() as broker:
         config = Config(mqtt=MqttSettings(broker=broker), dashboard=DashboardSettings(state_dir=Path(folder), port=0))
         with Dashboard(config) as dashboard:
-            season.fill(dashboard.store, weeks, ROWS, PLANTS)
+            season.fill(dashboard.store, weeks, ROWS, PLANTS, FRUIT)
             assert dashboard.subscriber is not None
             dashboard.subscriber.fleet.hear(season.ROBOT, True)
             get = partial(_get, dashboard.url)
@@ -77,6 +84,7 @@ def _requests(get: Callable[[str], bytes]) -> Iterator[tuple[str, list[float]]]:
         "Row, chosen by its name": [f"api/pass?{house}&row=7"],
         "Crop, all rows": [f"api/crop?{house}"],
         "Crop, one row": [f"api/crop?{house}&row=7"],
+        "Fruit, 4,000 in a pass": [one_pass.replace("api/", "api/fruit/"), f"api/fruit/weeks?{house}"],
         "Export, counting all": ["api/count"],
         "Export, counting one side": [f"api/count?{house}&side=left"],
         "heads.csv, one week": [f"heads.csv?iso_week={week}"],

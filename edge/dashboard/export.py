@@ -1,5 +1,6 @@
-"""/heads.csv: the stored heads, filtered, as a stream."""
+"""/heads.csv and each further task's CSV: the stored records, filtered, as a stream."""
 
+import json
 import re
 from collections.abc import Iterator
 from sqlite3 import Connection
@@ -8,8 +9,10 @@ from typing import Annotated, Any, Literal
 from natsort import natsorted
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from edge.dashboard.digests import digest_of
 from edge.dashboard.store import Store
 from edge.publish.spreadsheet import COLUMNS, csv_pieces
+from edge.tasks import HEADS, task_kind
 
 
 def _week(text: str) -> str:
@@ -30,10 +33,11 @@ CONDITIONS = {
     "pass_id": "pass_id = :pass_id",
     "robot": "pass_id IN (SELECT pass_id FROM passes WHERE robot = :robot)",
 }
+TASK_PASSES = "FROM passes JOIN pass_tasks USING (pass_id) WHERE task = :task"
 
 
 class Selection(BaseModel):
-    """The query of /heads.csv. A misspelt filter is refused, since ignoring it would export the wrong plants."""
+    """The query of an export. A misspelt filter is refused, since ignoring it would export the wrong plants."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -52,16 +56,34 @@ class Selection(BaseModel):
         return " AND ".join(CONDITIONS[name] for name in values) or "1", values
 
 
-def count(db: Connection, selection: Selection) -> int:
+def count(db: Connection, selection: Selection, task: str) -> int:
     where, values = selection.where()
-    return int(db.execute(f"SELECT count(*) FROM heads WHERE {where}", values).fetchone()[0])
+    if task == HEADS:
+        return int(db.execute(f"SELECT count(*) FROM heads WHERE {where}", values).fetchone()[0])
+    passes = db.execute(f"SELECT pass_id, digest {TASK_PASSES} AND {where}", values | {"task": task}).fetchall()
+    return sum(sum(digest_of(db, pass_id, task, stored).counts.values()) for pass_id, stored in passes)
 
 
-def heads_csv(store: Store, selection: Selection) -> Iterator[str]:
-    return csv_pieces(_rows(store, selection), decimal_comma=selection.decimal == "comma")
+def table(store: Store, selection: Selection, task: str) -> Iterator[str]:
+    rows = _heads(store, selection) if task == HEADS else _findings(store, selection, task)
+    return csv_pieces(rows, COLUMNS if task == HEADS else task_kind(task).columns, selection.decimal == "comma")
 
 
-def _rows(store: Store, selection: Selection) -> Iterator[tuple[Any, ...]]:
+def _findings(store: Store, selection: Selection, task: str) -> Iterator[list[Any]]:
+    """In the same order as heads. A pass is taken whole, by its week."""
+    (where, values), columns = selection.where(), task_kind(task).columns
+    passes = f"SELECT iso_week, greenhouse, row, side, pass_id {TASK_PASSES} AND {where}"
+    one_pass = (
+        "SELECT record FROM findings WHERE pass_id = ? AND task = ? ORDER BY json_extract(record, '$.position_m'), id"
+    )
+    with store.reading() as db:
+        db.row_factory = None
+        for *_, pass_id in natsorted(db.execute(passes, values | {"task": task})):
+            for (text,) in db.execute(one_pass, (pass_id, task)):
+                yield list(map(json.loads(text).get, columns))
+
+
+def _heads(store: Store, selection: Selection) -> Iterator[tuple[Any, ...]]:
     """By week, greenhouse and row (2 before 10), then by side, pass and position."""
     where, values = selection.where()
     one_row = (

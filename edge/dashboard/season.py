@@ -10,8 +10,8 @@ from PIL import Image
 
 from edge.dashboard import intake
 from edge.dashboard.store import Store
-from edge.measure.records import PassInfo, iso_week, summarise
-from edge.publish.messages import HeadMessage, MosaicMessage, PassMessage
+from edge.measure.records import PassInfo, iso_week, stamp, summarise
+from edge.publish.messages import HeadMessage, Message, MosaicMessage, PassMessage, finding_type
 
 GREENHOUSE, ROBOT = "Block A", "robot-1"
 FIRST_DAY = datetime(2026, 2, 2, 8, tzinfo=timezone.utc)
@@ -19,18 +19,24 @@ SPACING_M, PX_A_METRE, STRIP_PX, HEIGHT_PX = 0.4, 1500, 512, 720
 UNMEASURED_SHARE = 0.03
 
 
-def fill(store: Store, weeks: int, rows: int, plants: int) -> None:
-    """Both sides of each row in each week, through the subscriber's own intake. Only the last pass has pictures."""
-    random = np.random.default_rng(1)
+def fill(store: Store, weeks: int, rows: int, plants: int, fruit: int = 0) -> None:
+    """Both sides of each row in each week, through the subscriber's own intake. Only the last pass has pictures.
+
+    That pass has `fruit` for each plant. The others have a hundredth of it, since views read only their sums.
+    """
+    random, tasks = np.random.default_rng(1), ("heads", "fruit") if fruit else ("heads",)
     for week in range(weeks):
         with store.writing() as db:
             for row in range(rows):
                 for side in ("left", "right"):
                     time = FIRST_DAY + timedelta(weeks=week, minutes=10 * row + 5 * (side == "right"))
-                    info = PassInfo(greenhouse=GREENHOUSE, row=str(row + 1), side=side, time=time)
+                    info = PassInfo(greenhouse=GREENHOUSE, row=str(row + 1), side=side, time=time, tasks=tasks)
                     last = (week, row, side) == (weeks - 1, rows - 1, "right")
                     heads = list(_heads(info, plants, week, row, random, _noise(360, 480) if last else None))
                     intake.add_heads(db, ROBOT, heads)
+                    found = _fruit(info, plants * fruit // (1 if last else 100), plants * SPACING_M, week, random)
+                    picture = {"thumbnail": _noise(96, 96) if last else None}
+                    intake.add_findings(db, ROBOT, "fruit", (one.model_copy(update=picture) for one in found))
                     summary = summarise(info, heads, "completed", length_m=plants * SPACING_M)
                     intake.close_pass(db, ROBOT, PassMessage(**dict(summary)))
                     for strip in _strips(info.pass_id, plants) if last else ():
@@ -59,6 +65,20 @@ def _heads(
             note="" if flowering[n] else "no open flower seen",
             mosaic_xy=(positions_m[n] * PX_A_METRE, HEIGHT_PX / 4),
         )
+
+
+def _fruit(info: PassInfo, count: int, length_m: float, week: int, random: np.random.Generator) -> Iterator[Message]:
+    for n, position_m in enumerate(np.sort(random.uniform(0, length_m, count))):
+        ripeness = random.beta(0.6 + week / 20 + 0.3 * np.sin(position_m / 11), 1.2)
+        measures = {
+            "position_m": round(position_m, 3),
+            "kind": "tomato",
+            "ripeness": round(ripeness, 2),
+            "stage": ("green", "turning", "ripe")[int(ripeness * 2.999)],
+            "diameter_mm": round(random.normal(45 + 20 * ripeness, 5), 1),
+            "confidence": 0.9,
+        }
+        yield finding_type("fruit").model_validate(stamp(info, f"fruit-{n + 1:04}", 0, []) | measures)
 
 
 def _strips(pass_id: str, plants: int) -> Iterator[MosaicMessage]:

@@ -1,6 +1,5 @@
 """The dashboard's SQLite file: its tables, and connections to it."""
 
-import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -8,11 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edge.errors import TrusscanError
+from edge.publish.formats import format_of, upgrade
 
 FILE_NAME = "dashboard.sqlite"
-FORMAT = 1
 BUSY_S = 10.0  # an import in another process holds the file for one pass at a time
-TABLES = """
+FORMAT_1 = """
 CREATE TABLE about (identity TEXT, revision INTEGER);
 CREATE TABLE passes (
     key INTEGER PRIMARY KEY, pass_id TEXT UNIQUE, robot TEXT, greenhouse TEXT, row TEXT, side TEXT,
@@ -36,7 +35,18 @@ CREATE TABLE row_weeks (
     greenhouse TEXT, row TEXT, iso_week TEXT, summary TEXT, plants BLOB, UNIQUE (greenhouse, row, iso_week)
 );
 CREATE TABLE targets (greenhouse TEXT PRIMARY KEY, box TEXT);
+INSERT INTO about VALUES (lower(hex(randomblob(6))), 0);
 """
+# A finding is kept as JSON, so that a task can gain columns. A pass with no line in pass_tasks measured heads.
+FORMAT_2 = """
+CREATE TABLE IF NOT EXISTS findings (
+    key INTEGER PRIMARY KEY, pass_id TEXT, task TEXT, id TEXT, record TEXT, picture INTEGER, UNIQUE (pass_id, task, id)
+);
+CREATE TABLE IF NOT EXISTS pass_tasks (
+    pass_id TEXT, task TEXT, iso_week TEXT, digest TEXT, PRIMARY KEY (pass_id, task)
+) WITHOUT ROWID;
+"""
+FORMATS = FORMAT_1, FORMAT_2
 
 
 class Store:
@@ -59,13 +69,9 @@ class Store:
 
     def _prepare(self) -> None:
         db = self._db
-        found = db.execute("PRAGMA user_version").fetchone()[0]
-        if found > FORMAT:
-            raise TrusscanError(f"The store {self.path} is from a newer trusscan (format {found}). Upgrade.")
+        found = format_of(db, FORMATS, f"The store {self.path}")
         db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
-        if found == 0:
-            about = f"INSERT INTO about VALUES ('{secrets.token_hex(6)}', 0)"
-            db.executescript(f"BEGIN IMMEDIATE; {TABLES} {about}; PRAGMA user_version = {FORMAT}; COMMIT")
+        upgrade(db, FORMATS, found)
         # Names this store to the broker, which keeps records for it, and to the browser's cache.
         self.identity: str = db.execute("SELECT identity FROM about").fetchone()[0]
 

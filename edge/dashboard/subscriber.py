@@ -20,12 +20,13 @@ from edge.errors import TrusscanError
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming, Link
 from edge.publish.orders import Ack, Command
+from edge.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
 # Only records are taken at QoS 1: the broker would queue anything else too, and replay it as if it were news.
-LEAVES = {"heads": 1, "passes": 1} | dict.fromkeys((m.AVAILABLE, "state", "stats", "preview", "mosaic", "ack"), 0)
-LARGEST_BYTES = 8_000_000  # a head with its picture is some 50 KB
+LIVE_LEAVES = m.AVAILABLE, "state", "stats", "preview", "mosaic", "ack"
+LEAVES = dict.fromkeys((*TASKS, "passes"), 1) | dict.fromkeys(LIVE_LEAVES, 0)
 FIRST_CONTACT_S = 2.0
 ANSWER_S = 8.0
 RETRY_S = 1.0
@@ -101,14 +102,16 @@ class Subscriber:
             return self._availability(robot, payload)
         if leaf == m.StateMessage.leaf and not payload:  # clears the retained message
             return None
-        if len(payload) > LARGEST_BYTES:
-            raise ValueError(f"it is longer than {LARGEST_BYTES} bytes")
+        if len(payload) > m.MAX_MESSAGE_BYTES:
+            raise ValueError(f"it is longer than {m.MAX_MESSAGE_BYTES} bytes")
         message = READERS[leaf].model_validate_json(payload)
         if message.schema_number > m.SCHEMA:
             raise ValueError(f"its schema {message.schema_number} needs a newer dashboard")
         match message:
             case m.HeadMessage():
                 self._keep(lambda db: intake.add_heads(db, robot, [message]))
+            case m.FindingMessage():
+                self._keep(lambda db: intake.add_findings(db, robot, leaf, [message]))
             case m.PassMessage():
                 self._keep(lambda db: intake.close_pass(db, robot, message))
             case m.MosaicMessage():

@@ -1,4 +1,4 @@
-"""The page, the JSON that it reads, and /heads.csv."""
+"""The page, the JSON that it reads, and the exports."""
 
 import mimetypes
 import sqlite3
@@ -9,16 +9,19 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from werkzeug.exceptions import HTTPException
 
-from edge.dashboard import crop, export, passes
+from edge.dashboard import crop, export, findings, passes
 from edge.dashboard.guard import Guard, add_headers
 from edge.dashboard.importer import import_scan
 from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store, revision, used_bytes
 from edge.dashboard.subscriber import Subscriber
 from edge.errors import TrusscanError
+from edge.tasks import EXTRA_TASKS, HEADS, TASKS
 
 LARGEST_UPLOAD_BYTES = 1_000_000_000
-MOST_UPLOADED_FILES = 10_000
+MOST_UPLOADED_FILES = 30_000  # a picture of each record that a robot keeps pictures of, and the mosaic
+LARGEST_REQUEST_BYTES = 65_536  # of any other request
+TASK, EXTRA_TASK = (f"<any({', '.join(names)}):task>" for names in (TASKS, EXTRA_TASKS))
 NO_BROKER: dict[str, Any] = {"broker": None, "robots": [], "skipped": {"count": 0, "last": ""}, "store_problem": ""}
 
 routes = Blueprint("dashboard", __name__)
@@ -59,6 +62,12 @@ def _refusal(error: Exception) -> Response:
     return _json({"error": reason(error)}, 400 if isinstance(error, ValidationError) else 409)
 
 
+def _body() -> bytes:
+    if (request.content_length or 0) > LARGEST_REQUEST_BYTES:
+        abort(413, f"The request is longer than {LARGEST_REQUEST_BYTES} bytes.")
+    return request.get_data()
+
+
 def _selection() -> export.Selection:
     if twice := [name for name, values in request.args.lists() if len(values) > 1]:
         abort(400, f"The filter {twice[0]} is given twice.")
@@ -92,13 +101,14 @@ def places() -> Response:
 
 
 @routes.get("/api/pass")
-def one_pass() -> Response:
+@routes.get(f"/api/{TASK}/pass")
+def one_pass(task: str = HEADS) -> Response:
     """By its id, or the newest of a row; null if there is none."""
     with _store().reading() as db:
         if "pass_id" in request.args:
-            return _json(passes.pass_view(db, request.args["pass_id"]))
-        found = passes.passes_of_row(db, request.args["greenhouse"], request.args["row"])
-        return _json(passes.pass_view(db, found[0]["pass_id"]) if found else None)
+            return _json(passes.pass_view(db, request.args["pass_id"], task))
+        found = passes.passes_of_row(db, request.args["greenhouse"], request.args["row"], task)
+        return _json(passes.pass_view(db, found[0]["pass_id"], task) if found else None)
 
 
 @routes.get("/api/crop")
@@ -107,16 +117,23 @@ def crop_weeks() -> Response:
         return _json(crop.crop_view(db, request.args["greenhouse"], request.args.get("row"), request.args.get("week")))
 
 
-@routes.get("/api/count")
-def count() -> Response:
+@routes.get(f"/api/{EXTRA_TASK}/weeks")
+def task_weeks(task: str) -> Response:
     with _store().reading() as db:
-        return _json({"heads": export.count(db, _selection())})
+        return _json(findings.weeks_view(db, task, request.args["greenhouse"]))
 
 
-@routes.get("/heads.csv")
-def heads_csv() -> Response:
-    headers = {"Content-Disposition": "attachment; filename=heads.csv"}
-    return Response(export.heads_csv(_store(), _selection()), mimetype="text/csv", headers=headers)
+@routes.get("/api/count")
+@routes.get(f"/api/{TASK}/count")
+def count(task: str = HEADS) -> Response:
+    with _store().reading() as db:
+        return _json({task: export.count(db, _selection(), task)})
+
+
+@routes.get(f"/{TASK}.csv")
+def table(task: str) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename={task}.csv"}
+    return Response(export.table(_store(), _selection(), task), mimetype="text/csv", headers=headers)
 
 
 @routes.get("/pictures/<identity>/<int(max=1000000000000):key>.jpg")
@@ -142,7 +159,7 @@ class _NewTarget(BaseModel):
 @routes.post("/api/command")
 def command() -> Response:
     """A robot that says no, or nothing, is an ordinary answer."""
-    order = _Order.model_validate_json(request.get_data())
+    order = _Order.model_validate_json(_body())
     try:
         return _json(_subscriber().command(order.robot, order.command))
     except TrusscanError as error:
@@ -151,7 +168,7 @@ def command() -> Response:
 
 @routes.post("/api/target")
 def target() -> Response:
-    new = _NewTarget.model_validate_json(request.get_data())
+    new = _NewTarget.model_validate_json(_body())
     with _store().writing() as db:
         crop.set_target(db, new.greenhouse, new.target)
     return _json(new.target)
@@ -161,7 +178,7 @@ def target() -> Response:
 def upload() -> Response:
     """Each part is one file of a scan's folder, under its path in that folder."""
 
-    def read(name: str) -> bytes | None:
-        return request.files[name].read() if name in request.files else None
+    def read(name: str, most_bytes: int) -> bytes | None:
+        return request.files[name].read(most_bytes) if name in request.files else None
 
     return _json(import_scan(_store(), read, "the chosen folder"))

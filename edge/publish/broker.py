@@ -11,9 +11,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edge.config.service import DEFAULT_PORTS, MqttSettings
 from edge.errors import UsageError
+from edge.publish.connection import CONNECT_TIMEOUT_S, BoundedClient
 
 PASSWORD_CREDENTIAL = "mqtt-password"
-CONNECT_TIMEOUT_S = 5.0
 
 
 class Broker:
@@ -36,7 +36,7 @@ class Broker:
 
     def new_client(self, client_id: str, clean_session: bool) -> Client:
         """A client for one connection: paho's own reconnection hides why it failed, and resends stale messages."""
-        client = Client(
+        client = BoundedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             clean_session=clean_session,

@@ -11,6 +11,7 @@ from edge.tasks import HEADS, task_kind
 SCHEMA = 1  # rises only when a field changes its meaning; new fields keep it
 ROOT = "trusscan"
 AVAILABLE, ONLINE, OFFLINE = "available", "online", "offline"
+MAX_MESSAGE_BYTES = 4_000_000  # a head with its picture is some 50 kB
 
 SourceKind = Literal["camera", "recording", "simulated"]
 Jpeg = Annotated[str, Field(description="A JPEG file in base64")]

@@ -4,12 +4,10 @@ import logging
 import math
 import random
 import secrets
-import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +15,8 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 
 from edge.config.service import MqttSettings
 from edge.errors import TrusscanError
-from edge.publish.broker import CONNECT_TIMEOUT_S, Broker
+from edge.publish.broker import Broker
+from edge.publish.connection import CONNECT_TIMEOUT_S, GOODBYE_S, hold
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +26,6 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.25, 10.0
 SUBSCRIBER_RETRY_S, SUBSCRIBERS_BACK_S = 1.0, 2.0
 STEADY_S = 5.0  # a connection that lasted this long resets the back-off
 BACKLOG_BYTES = 512 * 1024  # about half a second of live messages; more would only be stale
-SOCKET_BUFFER_BYTES = 128 * 1024  # the kernel's own megabytes would hold acknowledgements back on a slow link
-GOODBYE_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -185,25 +182,7 @@ class Link:
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
         client.connect(self.broker.host, self.broker.port, self.broker.keepalive_s)
-        wire: Any = client.socket()
-        if wire is None:  # the broker hung up before our first packet
-            return self.broker.explain_silence()
-        wire = getattr(wire, "_socket", wire)  # beneath paho's websocket wrapper
-        with suppress(OSError):
-            wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            wire.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER_BYTES)
-        client.loop_start()
-        hung_up.wait(CONNECT_TIMEOUT_S)
-        # A packet that paho cannot parse ends its thread without a callback.
-        while self.connected and client._thread and not self._closed.is_set() and not hung_up.wait(1):
-            pass
-        if self._closed.is_set():
-            hung_up.wait(GOODBYE_S)
-        self._client = None
-        with suppress(OSError):
-            socket.socket.shutdown(wire, socket.SHUT_RDWR)  # frees the network thread from a dead link
-        with suppress(AttributeError):  # paho's thread clears its own handle as it ends
-            client.loop_stop()
+        hold(client, hung_up, self._closed, lambda: self.connected)
         self._client = client.on_connect = None  # the cycle would keep its sockets open until a collection
         if not answers:
             return self.broker.explain_silence()

@@ -64,14 +64,10 @@ class Outbox:
         self._delivered = 0
         try:
             self._open()
-        except TrusscanError:
-            self._db.close()
-            raise
         except sqlite3.OperationalError as error:
             cause = "another trusscan service is using it" if "locked" in str(error) else error
             raise TrusscanError(f"Cannot open the outbox {path}: {cause}. Check service.state_dir.") from error
         except sqlite3.DatabaseError as error:
-            self._db.close()
             kept = path.with_name(f"damaged-{secrets.token_hex(4)}-{path.name}")
             for file in self._files():
                 file.rename(kept.with_name(kept.name + file.name.removeprefix(path.name)))
@@ -80,6 +76,13 @@ class Outbox:
 
     def _open(self) -> None:
         self._db = sqlite3.connect(self._path, timeout=1, check_same_thread=False)
+        try:
+            self._prepare()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self) -> None:
         self._db.execute(f"PRAGMA {PRAGMAS[0]}")
         found = format_of(self._db, FORMATS, f"The outbox {self._path}")
         if found == 0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.config import Config
 from edge.measure.lens import Lens
+from edge.measure.selection import TOP_EDGE
 from edge.measure.tracker import Track
 
 MIN_SIGHTINGS = 2  # an arm is not sent after a head that showed in one frame
@@ -18,6 +19,8 @@ def nearest_tip(tracks: Sequence[Track], lens: Lens, config: Config) -> tuple[fl
         if track.frames.total() < MIN_SIGHTINGS:
             continue
         tip = track.last.stem[0]
+        if lens.pixels(tip[None])[0, 1] < TOP_EDGE * lens.size_wh[1]:  # only where the stem leaves the picture
+            continue
         if track.depth and (z_m := float(track.depth.at(tip[1]))) <= config.measure.max_distance_m:
             tips.append(np.append(tip, 1) * z_m @ lens.to_level)
     return tuple(min(tips, key=np.linalg.norm).tolist()) if tips else None

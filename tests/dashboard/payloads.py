@@ -7,6 +7,7 @@ from datetime import datetime
 from PIL import Image
 
 from edge.measure.records import iso_week
+from tests.doubles.tasks import MEASURES
 
 MONDAY = "2026-05-04T09:00:00+02:00"  # of week 19
 
@@ -35,3 +36,9 @@ def ending(heads, where=None, **fields):
 def strip(x_px, **fields):
     size = {"x_px": x_px, "width_px": 512, "height_px": 720, "left_m": x_px / 1000, "right_m": (x_px + 512) / 1000}
     return {"pass_id": "p1", "jpeg": jpeg()} | size | fields
+
+
+def finding(task, number, where=None, **fields):
+    where = where or place()
+    known = {"id": f"{where['pass_id']}-{task}-{number:04}", "position_m": 0.5 * number, "thumbnail": jpeg()}
+    return where | known | MEASURES[task](number) | fields

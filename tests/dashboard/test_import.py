@@ -42,7 +42,7 @@ def test_an_import_fills_in_what_the_broker_lost(desk, scan_folder):
     folder, scanned = scan_folder
     desk.hear("heads", head_message(scanned.plants[0], "camera").model_copy(update={"thumbnail": None}).encode())
     done = import_folder(desk.store, folder)
-    assert (done.heads, done.new) == (3, 2)
+    assert (done.records, done.new) == ({"heads": 3}, 2)
     assert all(one["picture"] for one in desk.api("pass", pass_id=done.pass_id)["heads"])
 
 

@@ -1,11 +1,8 @@
 """The page in headless Chromium. Any console error, or any request that leaves the dashboard, fails the test."""
 
 import csv
-import json
 import re
-from contextlib import nullcontext
 
-import cv2
 import numpy as np
 import pytest
 
@@ -15,9 +12,10 @@ from edge.dashboard.server import Dashboard
 from edge.publish.rle import encode_rle
 from edge.service.service import Service
 from tests.broker import PATIENCE_S, Listener, needs, until
-from tests.dashboard.payloads import ending, head, place, strip
+from tests.dashboard.payloads import ending, finding, head, place, strip
 from tests.doubles.pictures import blotches
-from tests.doubles.row import HEIGHT, LENS, WIDTH, Row, some_plants
+from tests.doubles.row import WIDTH, Row, some_plants
+from tests.doubles.tasks import as_generator, drawn_recording, stand_in
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -73,21 +71,6 @@ def robot(broker, dashboard):
         yield listener
 
 
-def drawn_recording(folder, monkeypatch):
-    """Three drawn plants, and in the service a segmenter that knows them."""
-    row = Row(some_plants(3))
-    frames = row.drive([0.05 * n for n in range(44)], depth=False)
-    (folder / "color").mkdir(parents=True)
-    for frame in frames:
-        cv2.imwrite(str(folder / "color" / f"{frame.name}.jpg"), frame.bgr)
-    (folder / "camera.json").write_text(json.dumps(vars(LENS) | {"width": WIDTH, "height": HEIGHT}))
-    lines = [f"{frame.name},{frame.time_s},{frame.odometry_m}" for frame in frames]
-    (folder / "odometry.csv").write_text("\n".join(["frame,time_s,position_m", *lines]))
-    vars(row).update(backend="cpu", model_name="drawn", close=nullcontext)
-    monkeypatch.setattr("edge.service.service.Segmenter", lambda *_, **__: row)
-    return folder
-
-
 def tab(page, name):
     page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
 
@@ -102,7 +85,9 @@ def loaded(picture):
 
 def test_a_pass_goes_from_the_start_button_to_the_spreadsheet(page, config, tmp_path, monkeypatch):
     expect(page.get_by_text("Waiting for a robot")).to_be_visible()
-    with Service(config, drawn_recording(tmp_path / "drive", monkeypatch), "simulated"):
+    row = Row(some_plants(3))
+    as_generator(row, monkeypatch)
+    with Service(config, drawn_recording(tmp_path / "drive", row, [0.05 * n for n in range(44)]), "simulated"):
         button(page, "Start a pass").click()
         page.get_by_label("Row", exact=True).fill(MARKUP)
         page.get_by_label("Greenhouse").fill("=1+1")
@@ -222,3 +207,58 @@ def test_the_page_decodes_masks_as_pycocotools_encodes_them(page):
     mask[:, 40:100] = 0
     script = "async rle => [...(await import('/static/camera.js')).decodeMask(rle)]"
     assert page.evaluate(script, encode_rle(mask)) == (mask.T.ravel() // 255).tolist()
+
+
+def test_tasks_chosen_at_the_start_get_their_tabs_views_and_export(page, broker, config, tmp_path, monkeypatch):
+    stand_in(monkeypatch)
+    row = Row(some_plants(1))
+    as_generator(row, monkeypatch)
+    drive = drawn_recording(tmp_path / "drive", row, [0.1 * n for n in range(12)])
+    with Listener(broker.port) as heard, Service(config, drive):
+        button(page, "Start a pass").click()
+        page.get_by_label("Row", exact=True).fill(MARKUP)
+        page.get_by_label("Plants").uncheck()
+        expect(button(page, "Start")).to_be_disabled()
+        page.get_by_label("Fruit").check()
+        button(page, "Start").click()
+        expect(page.get_by_text(re.compile(r"\d fruit, the newest first"))).to_be_visible()
+        (summary,) = until(lambda: heard["passes"])
+        found = summary["findings"]["fruit"]["count"]
+        expect(page.locator(".of-fruit .plant")).to_have_count(found)
+    expect(page.get_by_role("navigation", name="Views")).to_have_text(re.compile(r"Crop\s*Fruit\s*Export"))
+    tab(page, "Fruit")
+    expect(page.locator("h1")).to_have_text(f"Row {MARKUP}, left side")
+    assert loaded(page.locator(".of-fruit img").first) == 32
+    tab(page, "Row")
+    expect(page.get_by_text("No row has been scanned")).to_be_visible()
+    tab(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download fruit.csv").click()
+    assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 1 + found
+
+
+def test_the_fruit_view_narrows_to_a_stretch_and_compares_weeks(page, robot):
+    for where, count in ((place("p0", time="2026-04-27T09:00:00+02:00"), 4), (place(), 10)):
+        for number in range(count):
+            robot.send("fruit", finding("fruit", number, where, position_m=number / 5))
+        robot.send("passes", ending(0, where, tasks=["fruit"], length_m=2))
+    page.goto(f"{page.url}#/fruit?pass_id=p1")
+    expect(page.locator(".tile .value")).to_have_text(["10", "5.0", "50 %", "55 mm"])
+    expect(page.locator(".rows tbody td small")).to_have_text(["+6", "+3.0", "±0", "+3"])
+    page.locator(".stretch").nth(1).click()
+    expect(page.get_by_role("heading", name="Pictures from 0.5 to 1 m")).to_be_visible()
+    page.get_by_label("Show", exact=True).select_option(label="Green")
+    expect(page.locator(".of-fruit .plant")).to_have_text([re.compile(r"Green0\.60 m")])
+
+
+def test_the_task_views_cope_with_bare_records_and_fit_a_phone(page, robot):
+    page.set_viewport_size({"width": 390, "height": 800})
+    odd = {"fruit": {"stage": "constructor", "diameter_mm": None}, "net": {"grade": MARKUP}, "cover": {}}
+    for task, fields in odd.items():
+        where = place(task, row="", side="", greenhouse="")
+        robot.send(task, finding(task, 0, where, position_m=None, thumbnail=None, **fields))
+        tab(page, task.capitalize())
+        expect(page.locator(f".of-{task}")).to_contain_text("No picture kept")
+        expect(page.locator(".rows")).to_be_visible()
+        assert not re.search("NaN|undefined|null|Infinity|<b>12", page.locator("main").inner_html())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -11,15 +11,17 @@ from edge.dashboard.crop import crop_view
 from edge.dashboard.export import Selection, count
 from edge.dashboard.passes import pass_view
 from edge.dashboard.store import FILE_NAME, Store
-from edge.dashboard.subscriber import LARGEST_BYTES, Subscriber
+from edge.dashboard.subscriber import Subscriber
 from edge.errors import TrusscanError
+from edge.publish.messages import MAX_MESSAGE_BYTES
 from tests.broker import Listener, until
-from tests.dashboard.payloads import ending, head, jpeg, place, strip
+from tests.dashboard.conftest import Desk
+from tests.dashboard.payloads import ending, finding, head, jpeg, place, strip
 
 
 def stored(store):
     with store.reading() as db:
-        return count(db, Selection())
+        return count(db, Selection(), "heads")
 
 
 def listening(broker, store, robot):
@@ -50,7 +52,7 @@ MALFORMED = {
     "empty": ("heads", b""),
     "a list": ("heads", []),
     "nested deeply": ("heads", b"[" * 100_000),
-    "oversized": ("heads", b" " * (LARGEST_BYTES + 1)),
+    "oversized": ("heads", b" " * (MAX_MESSAGE_BYTES + 1)),
     "text for a number": ("heads", head(9, stem_diameter_mm="thick")),
     "not a number": ("heads", head(9, stem_diameter_mm=float("nan"))),
     "a huge count": ("heads", head(9, open_flowers=10**30)),
@@ -219,6 +221,22 @@ def test_a_store_of_format_1_opens(tmp_path):
         found, crop = pass_view(db, "p1"), crop_view(db, "A", None, None)
     assert (found["summary"]["ending"], found["heads"][0]["picture"], len(found["strips"])) == ("completed", 1, 1)
     assert (crop["dots"], crop["target"]["stem_diameter_mm"]) == ([[10, 120]], (8, 12))
+
+
+def test_the_upgrade_keeps_every_line_of_format_1_and_then_takes_fruit(tmp_path):
+    def lines():
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+            return set(db.iterdump())
+
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        db.executescript(Path(__file__).with_name("store_format_1.sql").read_text())
+    before = lines()
+    with closing(Store(tmp_path, 1)) as store:
+        assert before < lines()
+        desk = Desk(store)
+        desk.hear("fruit", finding("fruit", 0, place("p2")))
+        tasks = desk.api("places")["tasks"]
+    assert (tasks["heads"]["latest"]["pass_id"], tasks["fruit"]["latest"]["pass_id"]) == ("p1", "p2")
 
 
 def test_after_a_pass_the_picture_is_the_last_with_a_plant_in_its_middle(desk):

@@ -26,8 +26,8 @@ def test_the_documented_schemas_are_those_of_the_types():
     assert documented == current, "run: python -m edge.publish.schemas docs/schemas"
 
 
-def rendered(payloads):
-    sensors = [json.loads(config) for _, config in announcements("r1")]
+def rendered(payloads, tasks=("heads",)):
+    sensors = [json.loads(config) for _, config in announcements("r1", tasks)]
     return {
         sensor["name"]: Template(sensor["value_template"]).render(value_json=json.loads(message.encode()))
         for sensor in sensors
@@ -51,6 +51,14 @@ def test_home_assistants_templates_find_their_values():
         "Flowering height": "None",
     }
     assert rendered([m.StatsMessage(time=0)])["Temperature"] == "None"
+
+
+def test_a_pass_leaves_the_sensors_of_other_tasks_as_they_were():
+    found = {"fruit": {"count": 40, "spreads": {"diameter_mm": {"count": 40, "median": 55, "q1": 50, "q3": 60}}}}
+    summary = pass_message(summarise(PassInfo(tasks=("fruit",)), [], "stopped", findings=found), "camera")
+    values = rendered([summary], ("heads", "fruit"))
+    assert (values["Fruit records in the last pass"], values["Fruit diameter"]) == ("40", "55.0")
+    assert values["Plants in the last pass"] == ""
 
 
 @pytest.mark.parametrize("names", [("a.b", "a_b"), ("é", "è")])

@@ -8,6 +8,7 @@ import pytest
 from edge.config import load_config
 from edge.config.service import MqttSettings
 from edge.errors import TrusscanError, UsageError
+from edge.publish.messages import MAX_MESSAGE_BYTES
 from edge.publish.mqtt import BACKLOG_BYTES, Link
 from tests.broker import Listener, Mosquitto, Wire, free_port, listens, needs, until
 
@@ -183,3 +184,14 @@ def test_the_documented_acl_keeps_robots_apart(tmp_path):
             with Link(MqttSettings(broker=broker.url.replace("//", "//robot2:word@"))) as robot2:
                 robot2.publish(topic, "{}", qos=1).wait_for_publish(1)
         assert [message.topic for message in until(lambda: dashboard.raw)] == ["trusscan/robot2/heads"]
+
+
+def test_an_oversized_message_is_cut_short_acknowledged_and_does_not_break_the_link(broker):
+    heard = []
+    link = Link(MqttSettings(broker=broker.url), subscriptions={"big": 1}, on_message=heard.append)
+    with link, Listener(broker.port, topics=("none",)) as sender:
+        for size in (MAX_MESSAGE_BYTES, 5 * MAX_MESSAGE_BYTES, 5):
+            sender.client.publish("big", bytes(size), 1)
+        whole, cut, after = (len(one.payload) for one in until(lambda: heard[2:] and heard))
+    assert (whole, after, link.session) == (MAX_MESSAGE_BYTES, 5, 1)
+    assert MAX_MESSAGE_BYTES < cut < 1.2 * MAX_MESSAGE_BYTES

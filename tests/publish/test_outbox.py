@@ -138,6 +138,23 @@ def test_the_first_format_opens(path):
         assert ids(outbox.letters(10)) == ["p-0001"]
         assert outbox.heads(outbox.passes(ended=False)[0].pass_id)[0].stem_diameter_mm == 10.5
         assert outbox.answer_to("c1")
+        outbox.add_records("p", [head(2)])
+    with closing(Outbox(path)) as outbox:
+        assert [letter.number for letter in outbox.letters(10)] == [7, 8]
+        assert ([record.id for record in outbox.heads("p")], outbox.findings("p", "fruit")) == (
+            ["p-0001", "p-0002"],
+            [],
+        )
+
+
+def test_an_upgrade_that_fails_halfway_leaves_the_first_format_whole(path, monkeypatch):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(FORMAT_1)
+    with monkeypatch.context() as patch, pytest.raises(TrusscanError, match="Cannot open the outbox"):
+        patch.setattr(module, "FORMATS", (*module.FORMATS, "DROP TABLE none;"))
+        Outbox(path)
+    with closing(Outbox(path)) as outbox:
+        assert len(outbox.heads("p")) == len(outbox.letters(10)) == 1
 
 
 def test_a_newer_format_is_refused_untouched(path):

@@ -6,10 +6,16 @@ import { link, useJson, useRoute } from "./hooks.js";
 import { LiveView } from "./live.js";
 import { Icon, Notice, Pill, Stored, Waiting } from "./parts.js";
 import { RowView } from "./row.js";
+import { taskView } from "./task.js";
 import { html, render, useEffect, useMemo } from "./vendor/htm-preact.js";
 import { capital, count } from "./words.js";
 
-const VIEWS = { live: LiveView, row: RowView, crop: CropView, export: ExportView };
+const EXTRA_TASKS = ["fruit", "net", "cover"]; // each gets its tab with its first pass
+const TASK_VIEWS = Object.fromEntries(EXTRA_TASKS.map((task) => [task, taskView(task)]));
+const VIEWS = { live: LiveView, row: RowView, crop: CropView, ...TASK_VIEWS, export: ExportView };
+
+/** A view of one task chooses among that task's passes only. */
+const placesFor = (view, places) => places?.tasks[view === "row" || view === "crop" ? "heads" : view] ?? places;
 
 function connection({ data, error }) {
   if (error) return { tone: "bad", text: "Not updating" };
@@ -57,8 +63,12 @@ function App() {
   const news = name === "live" && { live: live.data, connected: !live.error && broker?.connected };
   // News comes five times a second, and only Live is drawn again for it.
   const view = useMemo(
-    () => html`<${VIEWS[name]} key=${identity + name} query=${route.query} places=${places.data} ...${news} />`,
+    () => html`<${VIEWS[name]} key=${identity + name} query=${route.query} places=${placesFor(name, places.data)}
+      ...${news} />`,
     [route, places.data, identity, news],
+  );
+  const tabs = Object.keys(VIEWS).filter(
+    (tab) => tab === name || !EXTRA_TASKS.includes(tab) || places.data?.tasks[tab].latest,
   );
   useEffect(() => {
     document.title = `${capital(name)} · trusscan`;
@@ -68,7 +78,7 @@ function App() {
     <header class="bar">
       <a class="brand" href="#/live"><img src="static/logo.svg" alt="" /><span>trusscan</span></a>
       <nav aria-label="Views">
-        ${Object.keys(VIEWS).map(
+        ${tabs.map(
           (tab) => html`
             <a href=${link(tab)} aria-current=${tab === name ? "page" : null}>
               <${Icon} name=${tab} />${capital(tab)}</a>`,

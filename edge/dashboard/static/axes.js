@@ -2,7 +2,7 @@
 
 import { useWidth } from "./hooks.js";
 import { html } from "./vendor/htm-preact.js";
-import { brief } from "./words.js";
+import { brief, gapEnds, gapName, weekIndex, weekNumber } from "./words.js";
 
 const MOST_TICKS = 2000;
 
@@ -22,11 +22,18 @@ export function ticks([low, high], most, leastStep = 0) {
 
 /** The span of the values, with a share of it spare at both ends. */
 export function extent(values, spare = 0.1) {
-  const known = values.filter((value) => value != null);
-  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const known = values.filter((value) => value != null).sort((a, b) => a - b);
+  const [low, high] = [known[0], known.at(-1)];
   const margin = (high - low) * spare || (high === low ? 0.5 : 0);
   return [low - margin, high + margin];
 }
+
+/** For `xTicks`: as many of these weeks as fit, the last among them. */
+export const weekTicks = (weeks, xSpan) => (most) => {
+  const step = Math.ceil((xSpan[1] - xSpan[0]) / (1.4 * most));
+  const last = weekIndex(weeks.at(-1));
+  return weeks.map((week) => [weekIndex(week), `W${weekNumber(week)}`]).filter(([at]) => (last - at) % step === 0);
+};
 
 export const points = (pairs) => pairs.map((pair) => pair.map((value) => value.toFixed(1))).join(" ");
 
@@ -68,6 +75,14 @@ export function Chart({ label, height, xSpan, ySpan, xTicks, xUnit = "", xTitle,
       }
     </div>`;
 }
+
+/** The gaps of a pass, down a chart. */
+export const Unseen = ({ gaps, x, box }) =>
+  gaps.filter(gapEnds).map((gap) => {
+    const [from, to] = gapEnds(gap).map((metres) => Math.max(box.left, Math.min(box.right, x(metres))));
+    return html`<rect class="unseen" x=${from} width=${Math.max(2, to - from)} y=${box.top}
+      height=${box.bottom - box.top}><title>${gapName(gap)}</title></rect>`;
+  });
 
 /** The target's range, across a chart. */
 export const TargetBand = ({ range: [low, high], y, box }) =>

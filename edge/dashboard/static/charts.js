@@ -1,18 +1,8 @@
 // The balance chart, the weekly medians, a row's profile and the small trend line.
 
-import { Chart, TargetBand, extent, linear, points } from "./axes.js";
+import { Chart, TargetBand, Unseen, extent, linear, points, weekTicks } from "./axes.js";
 import { html } from "./vendor/htm-preact.js";
-import {
-  DIAMETER,
-  FLOWERING,
-  amount,
-  gapEnds,
-  gapName,
-  plantNumber,
-  weekIndex,
-  weekName,
-  weekNumber,
-} from "./words.js";
+import { DIAMETER, FLOWERING, amount, gapEnds, plantNumber, weekIndex, weekName, weekNumber } from "./words.js";
 
 const TRAIL_WEEKS = 6;
 const LABEL_ROOM_PX = 24;
@@ -82,13 +72,10 @@ export function WeeksChart({ crop, measure, height }) {
     0.03,
   );
   const ySpan = extent([...range, ...weeks.flatMap(({ q1, q3 }) => [q1, q3])]);
-  const xTicks = (most) => {
-    const step = Math.ceil((xSpan[1] - xSpan[0]) / (1.4 * most));
-    const last = weekIndex(crop.trail.at(-1).week);
-    return crop.trail
-      .map(({ week }) => [weekIndex(week), `W${weekNumber(week)}`])
-      .filter(([at]) => (last - at) % step === 0);
-  };
+  const xTicks = weekTicks(
+    crop.trail.map(({ week }) => week),
+    xSpan,
+  );
   const say = (value) => amount(value, measure.digits, "mm");
   function draw(x, y, box) {
     const line = (key) => weeks.map((week) => [x(week.at), y(week[key])]);
@@ -121,15 +108,11 @@ export function ProfileChart({ pass, measure: { key, name, digits }, selected, o
       const away = (head) => Math.hypot(x(head.position_m) + left - clientX, y(head[key]) + top - clientY);
       if (heads.length) onSelect(heads.reduce((a, b) => (away(b) < away(a) ? b : a)));
     }
-    const column = (from, to) => ({ x: from, width: Math.max(2, to - from), y: box.top, height: box.bottom - box.top });
     return html`
       <g class="tappable" onClick=${choose}>
-        <rect fill="transparent" ...${column(box.left, box.right)} />
+        <rect fill="transparent" x=${box.left} width=${box.right - box.left} height=${box.bottom} />
         <${TargetBand} range=${pass.target[key]} y=${y} box=${box} />
-        ${gaps.map(
-          (gap) => html`
-          <rect class="unseen" ...${column(...gapEnds(gap).map(x))}><title>${gapName(gap)}</title></rect>`,
-        )}
+        <${Unseen} gaps=${gaps} x=${x} box=${box} />
         ${heads.map(
           (head) => html`
           <circle class="plant-dot ${head.odd[key] ? "odd" : ""}" cx=${x(head.position_m)} cy=${y(head[key])}

@@ -39,7 +39,8 @@ function StartForm({ robot, places, onClose }) {
   const dialog = useRef();
   const start = useAction();
   const blank = { row: "", side: "left", direction: "up", from: "0" };
-  const [form, setForm] = useState({ ...blank, greenhouse: robot.latest?.greenhouse ?? "" });
+  const usual = robot.state?.tasks ?? ["heads"];
+  const [form, setForm] = useState({ ...blank, tasks: usual, greenhouse: robot.latest?.greenhouse ?? "" });
   const bind = (key) => ({ value: form[key], onChange: (value) => setForm((last) => ({ ...last, [key]: value })) });
   useLayoutEffect(() => dialog.current.showModal(), []);
 
@@ -48,11 +49,14 @@ function StartForm({ robot, places, onClose }) {
     const { row, side, direction } = form;
     const greenhouse = form.greenhouse.trim() || undefined; // the robot's own setting then holds
     const command = { action: "start", greenhouse, row, side, direction, start_position_m: Number(form.from) };
+    if (String(form.tasks) !== String(usual)) command.tasks = form.tasks; // an older robot would refuse the key
     start.run(() => send(robot, command).then(onClose));
   }
 
   // From 0 m, a pass down the row would put every plant at a negative position.
   const turn = (direction) => setForm({ ...form, direction, from: direction === "up" ? "0" : "" });
+  const toggle = (task) =>
+    setForm({ ...form, tasks: Object.keys(places.tasks).filter((one) => form.tasks.includes(one) !== (one === task)) });
   return html`
     <dialog ref=${dialog} onClose=${onClose} aria-label="Start a pass">
       <form onSubmit=${submit}>
@@ -71,11 +75,21 @@ function StartForm({ robot, places, onClose }) {
               html`
             <option value=${name} />`,
           )}</datalist>
+          <fieldset class="wide">
+            <legend>Measure</legend>
+            ${Object.entries(places.tasks).map(
+              ([task, { title }]) => html`
+              <label class="check">
+                <input type="checkbox" checked=${form.tasks.includes(task)} onChange=${() => toggle(task)} />${title}
+              </label>`,
+            )}
+          </fieldset>
         </div>
         ${start.error && html`<${Notice} tone="bad" title="Not started.">${start.error}<//>`}
         <footer>
           <button type="button" onClick=${onClose}>Cancel</button>
-          <button class="primary" disabled=${start.busy}>${start.busy ? "Asking the robot…" : "Start"}</button>
+          <button class="primary" disabled=${start.busy || !form.tasks.length}>
+            ${start.busy ? "Asking the robot…" : "Start"}</button>
         </footer>
       </form>
     </dialog>`;

@@ -1,16 +1,28 @@
-// The Export view: heads.csv with filters, and the import of a scan's folder.
+// The Export view: each task's CSV with filters, and the import of a scan's folder.
 
 import { address, link, post, useAction, useJson } from "./hooks.js";
 import { Card, Choice, Facts, Heading, Icon, Notice, Stored } from "./parts.js";
 import { html, useContext, useRef, useState } from "./vendor/htm-preact.js";
-import { amount, brief, capital, count, houseName, number, ownDecimal, rowName, sentence, weekName } from "./words.js";
+import {
+  TASKS,
+  amount,
+  brief,
+  capital,
+  count,
+  houseName,
+  number,
+  ownDecimal,
+  rowName,
+  sentence,
+  weekName,
+} from "./words.js";
 
 const EXCEL_ROWS = 1_048_575;
 const DECIMALS = [
   ["point", "10.4 (point)"],
   ["comma", "10,4 (comma, with ; between cells)"],
 ];
-const IMPORTED = /^(heads\.json|pass\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
+const IMPORTED = /^((heads|fruit|net|cover|pass)\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
 
 export const ExportView = ({ places }) => html`
   <${Heading} title="Export"
@@ -20,10 +32,14 @@ export const ExportView = ({ places }) => html`
     <div class="stack"><${Import} /><${Storage} places=${places} /></div>
   </div>`;
 
-function Download({ places: { greenhouses, sides, weeks } }) {
+function Download({ places: { greenhouses, sides, weeks, tasks } }) {
+  const stored = Object.keys(tasks).filter((name) => tasks[name].latest);
+  const [chosen, setTask] = useState();
+  const task = chosen ?? stored[0] ?? "heads";
+  const { nouns } = TASKS[task];
   const [filters, setFilters] = useState({});
   const [decimal, setDecimal] = useState(ownDecimal);
-  const { data, error } = useJson(address("api/count", filters), useContext(Stored).revision, 1000);
+  const { data, error } = useJson(address(`api/${task}/count`, filters), useContext(Stored).revision, 1000);
   const rows = new Set(
     greenhouses.filter(({ name }) => name === (filters.greenhouse ?? name)).flatMap((house) => house.rows),
   );
@@ -31,11 +47,17 @@ function Download({ places: { greenhouses, sides, weeks } }) {
     <${Choice} label=${label} value=${filters[key] ?? null}
       options=${[[null, all], ...values.map((value) => [value, name(value)])]}
       onChange=${(value) => setFilters({ ...filters, ...reset, [key]: value })} />`;
-  const none = weeks.length ? "No plants match these choices." : "Nothing is stored yet.";
+  const total = data?.[task];
+  const none = weeks.length ? `No ${nouns[1]} match these choices.` : "Nothing is stored yet.";
   return html`
     <${Card} title="Download for Excel"
-      hint="One line for each plant, in millimetres. What could not be measured is left empty, with the reason.">
+      hint="One line for each ${nouns[0]}. What could not be measured is left empty, with the reason.">
       <div class="form">
+        ${
+          stored.length > 1 &&
+          html`<div class="wide"><${Choice} label="What" value=${task} onChange=${setTask}
+            options=${stored.map((name) => [name, tasks[name].title])} /></div>`
+        }
         ${filter(
           "greenhouse",
           "Greenhouse",
@@ -51,15 +73,15 @@ function Download({ places: { greenhouses, sides, weeks } }) {
         <${Choice} label="Your Excel writes numbers as" value=${decimal} options=${DECIMALS} onChange=${setDecimal} />
       </div>
       ${
-        data?.heads > EXCEL_ROWS &&
+        total > EXCEL_ROWS &&
         html`
-        <${Notice}>Excel opens only the first ${number(EXCEL_ROWS)} plants. Choose fewer weeks.<//>`
+        <${Notice}>Excel opens only the first ${count(EXCEL_ROWS, ...nouns)}. Choose fewer weeks.<//>`
       }
       <footer class="ruled">
-        <span class="total">${error ?? (data && (data.heads ? count(data.heads, "plant") : none))}</span>
-        <a class="button primary" download="heads.csv"
-          href=${data?.heads === 0 ? null : address("heads.csv", { ...filters, decimal })}>
-          <${Icon} name="export" />Download heads.csv
+        <span class="total">${error ?? (total ? count(total, ...nouns) : total === 0 && none)}</span>
+        <a class="button primary" download="${task}.csv"
+          href=${total === 0 ? null : address(`${task}.csv`, { ...filters, decimal })}>
+          <${Icon} name="export" />Download ${task}.csv
         </a>
       </footer>
     <//>`;
@@ -82,9 +104,12 @@ function Import() {
     });
   }
   const done = upload.result;
+  const records = Object.entries(done?.records ?? {});
+  const known = records.reduce((sum, [, some]) => sum + some, 0) - done?.new;
+  const held = records.map(([task, some]) => count(some, ...TASKS[task].nouns)).join(", ");
   return html`
     <${Card} title="Import a scan"
-      hint="Choose the folder with the results of a scan. Plants that are stored already are not added again.">
+      hint="Choose the folder with the results of a scan. What is stored already is not added again.">
       <input ref=${picker} type="file" webkitdirectory hidden onChange=${send} />
       <div><button disabled=${upload.busy} onClick=${() => picker.current.click()}>
         <${Icon} name="import" />${upload.busy ? "Importing…" : "Choose a folder"}</button></div>
@@ -92,10 +117,10 @@ function Import() {
       ${
         done &&
         html`
-        <${Notice} tone="good" title="Added ${count(done.new, "plant")}.">
-          ${done.new < done.heads && `Stored already: ${number(done.heads - done.new)}. `}
+        <${Notice} tone="good" title="${known ? "The folder has" : "Added"} ${held || "a pass"}.">
+          ${known > 0 && `Stored already: ${number(known)}. `}
           ${!done.has_mosaic && "The folder has no picture of the row. "}
-          <a href=${link("row", { pass_id: done.pass_id })}>Open the row</a>
+          <a href=${link(TASKS[records[0]?.[0] ?? "heads"].view, { pass_id: done.pass_id })}>Open the row</a>
         <//>`
       }
     <//>`;

@@ -2,12 +2,13 @@
 
 import { Camera } from "./camera.js";
 import { Control } from "./control.js";
-import { address, go, link, useJson } from "./hooks.js";
+import { FindingCards } from "./findings.js";
+import { address, link, useJson } from "./hooks.js";
 import { Mosaic } from "./mosaic.js";
 import { Card, Empty, Facts, Heading, Icon, MedianTiles, Notice, Pill, Tile } from "./parts.js";
 import { PlantCard } from "./plant.js";
 import { html, useRef } from "./vendor/htm-preact.js";
-import { amount, count, number, placeName, robotStatus, sentence, when } from "./words.js";
+import { TASKS, amount, capital, count, number, placeName, robotStatus, sentence, when } from "./words.js";
 
 const NEWEST_PLANTS = 12;
 const HOT_C = 85; // a Jetson Orin begins to slow itself in the nineties
@@ -83,7 +84,7 @@ function Robot({ robot, places, revision, connected }) {
       <${Camera} robot=${robot} moving=${moving} idle=${status.text === "Ready"} />
       <div class="stack">
         ${
-          pass &&
+          pass?.tasks.includes("heads") &&
           html`
           <${Card} kind="tiles three">
             <${Tile} label="Plants" value=${number(pass.heads.length)}>${current ? "So far" : "In the last pass"}<//>
@@ -93,7 +94,7 @@ function Robot({ robot, places, revision, connected }) {
         <${Health} stats=${status.steerable ? robot.stats : null} state=${robot.state} />
       </div>
     </div>
-    ${pass && html`<${Progress} pass=${pass} scanning=${Boolean(current) || moving} />`}`;
+    ${pass && html`<${Progress} pass=${pass} places=${places} scanning=${Boolean(current) || moving} />`}`;
 }
 
 function Troubles({ robot: { online, state, stats, silent_s } }) {
@@ -145,24 +146,30 @@ function Health({ stats, state }) {
   return html`<${Card} title="Health" kind="grow"><${Facts} items=${items} /><//>`;
 }
 
-function Progress({ pass, scanning }) {
+function Progress({ pass, places, scanning }) {
   const open = (head) => link("row", { pass_id: pass.pass_id, head: head.id });
-  const more = html`
-    <a class="button" href=${link("row", { pass_id: pass.pass_id })}>Open this row<${Icon} name="next" /></a>`;
+  const plants = pass.heads
+    .slice(-NEWEST_PLANTS)
+    .reverse()
+    .map((head) => html`<${PlantCard} key=${head.key} head=${head} href=${open(head)} />`);
+  function newest(task) {
+    const { view, nouns } = TASKS[task];
+    const { title, measures } = places.tasks[task];
+    const found = pass.findings[task];
+    const more = html`
+      <a class="button" href=${link(view, { pass_id: pass.pass_id })}>Open this row<${Icon} name="next" /></a>`;
+    const cards = found
+      ? html`<${FindingCards} task=${task} records=${found.newest} measures=${measures} />`
+      : html`<div class="plants">${plants}</div>`;
+    const none = scanning ? `${capital(nouns[1])} appear as the robot passes them.` : `This pass found no ${nouns[1]}.`;
+    return html`
+      <${Card} title=${found ? title : "Newest plants"} tools=${more}
+        hint=${found?.count > 0 && `${count(found.count, ...nouns)}${scanning ? " so far" : ""}, the newest first`}>
+        ${(found?.newest ?? plants).length ? cards : html`<${Empty}>${none}<//>`}
+      <//>`;
+  }
   return html`
     <${Mosaic} key=${pass.pass_id} pass=${pass} height=${220} follow=${scanning}
-      title=${scanning ? "The row so far" : "The row"}
-      onSelect=${(head) => go("row", { pass_id: pass.pass_id, head: head.id })} />
-    <${Card} title="Newest plants" tools=${more}>
-      ${
-        pass.heads.length
-          ? html`<div class="plants">
-            ${pass.heads
-              .slice(-NEWEST_PLANTS)
-              .reverse()
-              .map((head) => html`<${PlantCard} key=${head.key} head=${head} href=${open(head)} />`)}
-          </div>`
-          : html`<${Empty}>${scanning ? "Plants appear as the robot passes them." : "This pass found no plants."}<//>`
-      }
-    <//>`;
+      title=${scanning ? "The row so far" : "The row"} onSelect=${(head) => location.assign(open(head))} />
+    ${pass.tasks.map(newest)}`;
 }

@@ -71,7 +71,8 @@ export function Mosaic(props) {
   return html`<${Card} title=${props.title}><${Empty}>${hint}<//><//>`;
 }
 
-function Viewer({ pass, title, hint, height, follow, selected, onSelect }) {
+/** The window follows the newest strip, or rests `atM` metres along the row, or on the `selected` plant. */
+function Viewer({ pass, title, hint, height, follow, atM, selected, onSelect }) {
   const { strips, heads, gaps } = pass;
   const pictureAddress = usePictureAddress();
   const [box, width] = useWidth();
@@ -101,14 +102,14 @@ function Viewer({ pass, title, hint, height, follow, selected, onSelect }) {
   const newest = strips.reduce((a, b) => (b.picture > a.picture ? b : a));
   const shown = (selected ? [selected] : heads.slice(-SHOWN_PLANTS)).filter((head) => head.mosaic_x != null);
   const middle = shown.length ? (shown[0].mosaic_x + shown.at(-1).mosaic_x) / 2 : null;
-  const focus = follow ? newest.x_px + newest.width_px / 2 : middle;
+  const metres = ruler(strips);
+  const focus = follow ? newest.x_px + newest.width_px / 2 : atM == null ? middle : metres?.column(atM);
   useEffect(() => {
     const offset = x(focus) - box.current.scrollLeft;
     if (focus == null || !width || (selected && offset > 0.1 * width && offset < 0.9 * width)) return;
     box.current.scrollTo({ left: x(focus) - width / 2, behavior: Math.abs(offset) < 2 * width ? "smooth" : "instant" });
   }, [focus, width]);
 
-  const metres = ruler(strips);
   const full = x(origin + length);
   const roomy = full / heads.length > PIN_ROOM_PX;
   const tools = html`

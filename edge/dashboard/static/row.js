@@ -1,43 +1,13 @@
 // The Row view: one pass, with its mosaic, its plants and what stands out.
 
 import { ProfileChart } from "./charts.js";
-import { address, go, link, useJson } from "./hooks.js";
+import { link } from "./hooks.js";
 import { Mosaic } from "./mosaic.js";
-import {
-  Card,
-  Choice,
-  Empty,
-  Heading,
-  Icon,
-  Legend,
-  MedianTiles,
-  NothingStored,
-  Notice,
-  Pill,
-  Stored,
-  Tile,
-  Waiting,
-} from "./parts.js";
+import { Card, Legend, MedianTiles, NothingStored, Pill, Tile } from "./parts.js";
+import { ChosenPass, Gaps, Notes, PassCsv, PassHeading } from "./pass.js";
 import { PlantPanel } from "./plant.js";
-import { html, useContext, useMemo, useState } from "./vendor/htm-preact.js";
-import {
-  ENDINGS,
-  MEASURES,
-  amount,
-  count,
-  gapEnds,
-  gapName,
-  houseName,
-  number,
-  oddities,
-  ownDecimal,
-  placeName,
-  plantNumber,
-  rowName,
-  sentence,
-  verdict,
-  when,
-} from "./words.js";
+import { html, useMemo, useState } from "./vendor/htm-preact.js";
+import { MEASURES, amount, count, number, oddities, plantNumber, verdict } from "./words.js";
 
 const PROFILE_LEGEND = [
   ["band", "Target"],
@@ -45,25 +15,11 @@ const PROFILE_LEGEND = [
   ["unseen", "Gap"],
 ];
 
-export function RowView({ query, places }) {
-  const { revision } = useContext(Stored);
-  // A pass that starts must not replace the one being read.
-  const latest = useMemo(() => places.latest?.pass_id, [Boolean(places.latest)]);
-  const wanted =
-    "row" in query ? { greenhouse: query.greenhouse ?? "", row: query.row } : { pass_id: query.pass_id ?? latest };
-  const { data: pass, error } = useJson(places.latest && address("api/pass", wanted), revision, 500);
-  if (!places.latest) {
-    return html`<${NothingStored} icon="row" title="No row has been scanned yet">
+export const RowView = ({ query, places }) =>
+  places.latest
+    ? html`<${ChosenPass} task="heads" View=${Pass} restMs=${500} ...${{ query, places }} />`
+    : html`<${NothingStored} icon="row" title="No row has been scanned yet">
       Each pass gives a picture of the whole row, with every plant measured.<//>`;
-  }
-  if (pass === null) {
-    return html`<${Card}><${Empty} icon="row" title="This pass is not in the store">
-      <a href="#/row">Open the latest pass</a><//><//>`;
-  }
-  return pass
-    ? html`<${Pass} key=${pass.pass_id} pass=${pass} places=${places} query=${query} />`
-    : html`<${Waiting} error=${error} />`;
-}
 
 function Pass({ pass, places, query }) {
   const heads = useMemo(
@@ -82,13 +38,8 @@ function Pass({ pass, places, query }) {
   const odd = heads.filter((head) => oddities(head).length);
   const placed = heads.some((head) => head.position_m != null);
   const length = pass.summary?.length_m;
-  const hint = [pass.greenhouse, when(pass.time), pass.robot || "Imported", pass.source === "simulated" && "Simulated"];
   return html`
-    <${Heading} title=${placeName(pass)} pill=${verdict(pass.spreads, pass.target)}
-      hint=${hint.filter(Boolean).join(" · ")}>
-      <${Pickers} pass=${pass} places=${places} />
-    <//>
-    <${Caveats} pass=${pass} />
+    <${PassHeading} task="heads" pass=${pass} places=${places} pill=${verdict(pass.spreads, pass.target)} />
     <${Card} kind="tiles">
       <${Tile} label="Plants" value=${number(heads.length)}>${length != null && `Along ${amount(length, 1, "m")}`}<//>
       <${MedianTiles} spreads=${pass.spreads} target=${pass.target} />
@@ -125,63 +76,8 @@ function Pass({ pass, places, query }) {
         ${selected && html`<${PlantTable} pass=${pass} heads=${heads} odd=${odd} ...${choice} />`}
       </div>
     </div>
-    ${
-      pass.summary?.notes.length > 0 &&
-      html`
-      <details class="footnote" open=${pass.summary.ending === "fault"}>
-        <summary>${count(pass.summary.notes.length, "note")} from the scanner</summary>
-        ${pass.summary.notes.map((note) => html`<p>${sentence(note)}</p>`)}
-      </details>`
-    }`;
+    <${Notes} summary=${pass.summary} />`;
 }
-
-function Pickers({ pass, places: { greenhouses } }) {
-  const rowsOf = (greenhouse) => greenhouses.find(({ name }) => name === greenhouse)?.rows ?? [pass.row];
-  return html`
-    <div class="pickers">
-      ${
-        greenhouses.length > 1 &&
-        html`
-        <${Choice} label="Greenhouse" value=${pass.greenhouse}
-          options=${greenhouses.map(({ name }) => [name, houseName(name)])}
-          onChange=${(greenhouse) => go("row", { greenhouse, row: rowsOf(greenhouse)[0] })} />`
-      }
-      <${Choice} label="Row" value=${pass.row} options=${rowsOf(pass.greenhouse).map((row) => [row, rowName(row)])}
-        onChange=${(row) => go("row", { greenhouse: pass.greenhouse, row })} />
-      <${Choice} label="Pass" value=${pass.pass_id} onChange=${(pass_id) => go("row", { pass_id })}
-        options=${pass.others.map(({ pass_id, time, side }) => [pass_id, when(time) + (side && `, ${side}`)])} />
-    </div>`;
-}
-
-function Caveats({ pass: { summary, not_received, time_trusted } }) {
-  return html`
-    ${!summary && html`<${Notice} tone="plain">This pass has not ended yet, so more plants may follow.<//>`}
-    ${ENDINGS[summary?.ending] && html`<${Notice}>${ENDINGS[summary.ending]}<//>`}
-    ${
-      not_received > 0 &&
-      html`
-      <${Notice} title="${count(not_received, "plant")} of this pass never reached the dashboard.">
-        The robot keeps a folder of each pass; <a href="#/export">import it</a> to complete the row.<//>`
-    }
-    ${
-      !time_trusted &&
-      html`
-      <${Notice} tone="plain">The robot could not confirm its clock, so the date may be wrong.<//>`
-    }`;
-}
-
-const Gaps = ({ gaps, onPlace }) => html`
-  <h3>Gaps</h3>
-  <div class="chips">
-    ${gaps.map((gap) => {
-      const ends = gapEnds(gap);
-      const place = ends
-        ? `${number(ends[0], 1)} to ${amount(ends[1], 1, "m")}`
-        : `frames ${gap.first_frame} to ${gap.last_frame}`;
-      return html`<button disabled=${!ends || !onPlace} onClick=${() => onPlace(ends[0])}>
-        <strong>${gapName(gap)}</strong>${place}</button>`;
-    })}
-  </div>`;
 
 function PlantTable({ pass, heads, odd, selected, onSelect }) {
   const [onlyOdd, setOnlyOdd] = useState(false);
@@ -193,8 +89,7 @@ function PlantTable({ pass, heads, odd, selected, onSelect }) {
         <label class="check"><input type="checkbox" checked=${onlyOdd} onChange=${() => setOnlyOdd(!onlyOdd)} />
           Only those that stand out</label>`
       }
-      <a class="button" href=${address("heads.csv", { pass_id: pass.pass_id, decimal: ownDecimal })} download>
-        <${Icon} name="export" />CSV</a>
+      <${PassCsv} task="heads" pass=${pass} />
     </div>`;
   return html`
     <${Card} title="Plants" tools=${tools}>

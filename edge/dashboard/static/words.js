@@ -4,6 +4,30 @@ export const DIAMETER = { key: "stem_diameter_mm", name: "Stem diameter", digits
 export const FLOWERING = { key: "flowering_height_mm", name: "Flowering height", digits: 0 };
 export const MEASURES = [DIAMETER, FLOWERING];
 
+/**
+ * Each task's view, and its records in the singular and plural. For the further ones: the `words` that sort them,
+ * in the order of their colours; what is `counted`, which may be `only` those of one word; and whose `share` is told.
+ */
+export const TASKS = {
+  heads: { view: "row", nouns: ["plant", "plants"] },
+  fruit: {
+    view: "fruit",
+    nouns: ["fruit", "fruit"],
+    words: ["ripe", "turning", "green"],
+    counted: "Fruit",
+    share: "ripe",
+    perMetre: true,
+  },
+  net: { view: "net", nouns: ["melon", "melons"], words: ["netted", "smooth"], counted: "Melons", share: "netted" },
+  cover: { view: "cover", nouns: ["record", "records"], words: ["plant", "stretch"], counted: "Plants", only: "plant" },
+};
+
+/** The words that occur in any of these totals, the task's own first. */
+export function wordsOf(task, totals) {
+  const found = new Set(totals.flatMap(({ counts }) => Object.keys(counts)));
+  return [...new Set([...TASKS[task].words, ...found])].filter((word) => found.has(word));
+}
+
 const formats = [0, 1, 2].map(
   (digits) => new Intl.NumberFormat(undefined, { minimumFractionDigits: digits, maximumFractionDigits: digits }),
 );
@@ -13,6 +37,9 @@ export const number = (value, digits = 0) =>
   value == null ? "–" : formats[digits].format(value).replace(/^-(?=[0.,]+$)/, "");
 export const brief = (value) => (value || 0).toLocaleString(undefined, { maximumFractionDigits: 2 });
 export const amount = (value, digits, unit) => (value == null ? "–" : `${number(value, digits)} ${unit}`);
+export const reading = (value, { digits, unit }) => amount(value, digits, unit).trim();
+export const titled = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
+export const wordName = (word) => capital(word || "not known");
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const range = ([low, high]) => `${brief(low)}–${brief(high)}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
