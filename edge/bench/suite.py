@@ -4,11 +4,12 @@ import logging
 import resource
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,8 +26,9 @@ from edge.config import Config
 from edge.config.service import MqttSettings
 from edge.demo.broker import embedded_broker
 from edge.errors import TrusscanError
+from edge.fruit.detector import Detector
 from edge.inference.cache_files import cache_folder
-from edge.inference.cpu_runner import CpuRunner, pad_to_canvas, shrink_canvas
+from edge.inference.cpu_runner import CpuRunner, shrink_canvas
 from edge.inference.device import Device, NoGpuError
 from edge.inference.model import load_model
 from edge.measure.records import PassInfo
@@ -39,6 +41,8 @@ log = logging.getLogger(__name__)
 
 SCAN_RUNS, PAPER_RUNS, PANORAMA_RUNS, KERNEL_RUNS = 3, 3, 5, 200
 PANORAMA_FRAMES = 5
+FRUIT_RUNS, FRUIT_PX = 30, 640
+FRUIT = f"detecting, {FRUIT_PX}x{FRUIT_PX}"
 STITCHED_FRAMES = 40  # the stitcher matches every pair, so its time a frame grows with their number
 PAPER, STITCHER = "paper's pipeline, a tile", "SCANS stitcher, a frame"
 WHOLE_SCAN = "whole scan, a frame"
@@ -66,6 +70,9 @@ def run_suite(source: Path, size_wh: tuple[int, int], count: int, config: Config
             panorama = Frame("panorama", np.hstack([frame.bgr for frame in frames[COLOUR][:PANORAMA_FRAMES]]))
             timing = time_on_host(lambda: segmenter.segment(panorama), PANORAMA_RUNS, warm_up=1)
             results.timings["panorama"] = {"segment, {1}x{0}".format(*panorama.bgr.shape): timing}
+        with closing(Detector(config)) as detector:
+            picture: Any = cv2.resize(frames[COLOUR][len(frames[COLOUR]) // 2].bgr, (FRUIT_PX, FRUIT_PX))
+            results.timings["fruit"] = {FRUIT: time_on_host(lambda: detector.detect(picture), FRUIT_RUNS)}
         if baselines:
             try:
                 _add_baselines(results, frames[COLOUR], config, segmenter)
@@ -119,6 +126,7 @@ def _add_baselines(results: Results, frames: list[Frame], config: Config, segmen
     for mode, ours in results.timings[WHOLE_SCAN].items():
         ratios[f"scan, {mode}, against the paper's pipeline"] = theirs.p50_ms / ours.p50_ms
     ratios["inference against the paper's pipeline"] = theirs.p50_ms / stages["inference"].p50_ms
+    ratios["fruit against the paper's pipeline"] = theirs.p50_ms / results.timings["fruit"][FRUIT].p50_ms
     ratios["mosaic against the SCANS stitcher"] = stitching.mean_ms / stages["mosaic"].mean_ms
 
 
@@ -130,10 +138,7 @@ def _add_kernels(results: Results, frame: Frame, config: Config, runner: CpuRunn
         results.notes.append(f"The CUDA kernels are not timed: {error}")
         return
     try:
-        depth, channels = (
-            runner.infer(frame.bgr).depth,
-            runner.context(shrink_canvas(pad_to_canvas(frame.bgr))).shape[-1],
-        )
+        depth, channels = runner.infer(frame.bgr).depth, runner.context(shrink_canvas(frame.bgr)).shape[-1]
         timings = device.call(time_kernels, device, frame.bgr, depth, channels, config.mask, KERNEL_RUNS)
     finally:
         device.close()

@@ -77,32 +77,49 @@ class CpuRunner:
 
     def infer(self, bgr: NDArray[np.uint8], lap: Lap = no_lap, tiles: Sequence[Tile] | None = None) -> Maps:
         height, width = bgr.shape[:2]
-        canvas = pad_to_canvas(bgr)
-        small = shrink_canvas(canvas)
+        small = shrink_canvas(bgr)
         lap("preprocess")
         context = self.context(small)
-        cells = np.empty((*(side // contract.MAP_STRIDE for side in canvas.shape[:2]), MAP_CHANNELS), np.uint8)
+        cells = np.empty((*(side // contract.MAP_STRIDE for side in canvas_hw(height, width)), MAP_CHANNELS), np.uint8)
         for tile in tiles or plan_tiles(height, width, clip=True):
-            paste_core(cells, self.detail(crop(canvas, tile), crop(context, tile, contract.CONTEXT_STRIDE)), tile)
+            paste_core(cells, self.detail(_canvas_part(bgr, *tile[:4]), _context_of(context, tile)), tile)
         maps = split_maps(cells, height, width)
         lap("inference")
         return maps
 
 
+def _canvas_part(bgr: NDArray[np.uint8], x: int, y: int, columns: int, rows: int) -> NDArray[Any]:
+    """The canvas is never stored: it repeats the picture's last row and column."""
+    part = bgr[min(y, len(bgr) - 1) : y + rows, min(x, bgr.shape[1] - 1) : x + columns]
+    below, right = rows - len(part), columns - part.shape[1]
+    return cv2.copyMakeBorder(part, 0, below, 0, right, cv2.BORDER_REPLICATE) if below or right else part
+
+
 def pad_to_canvas(bgr: NDArray[np.uint8]) -> NDArray[Any]:
-    height, width = bgr.shape[:2]
-    rows, columns = canvas_hw(height, width)
-    return cv2.copyMakeBorder(bgr, 0, rows - height, 0, columns - width, cv2.BORDER_REPLICATE)
+    rows, columns = canvas_hw(*bgr.shape[:2])
+    return _canvas_part(bgr, 0, 0, columns, rows)
 
 
-def shrink_canvas(canvas: NDArray[np.uint8]) -> NDArray[Any]:
-    scale = 1 / contract.CONTEXT_SHRINK
-    return cv2.resize(canvas, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+def shrink_canvas(bgr: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The picture's canvas for the context: the picture itself, then the strips beside and below it."""
+    step = contract.CONTEXT_SHRINK
+    rows, columns = (side // step for side in canvas_hw(*bgr.shape[:2]))
+    inner_rows, inner_columns = (side // step for side in bgr.shape[:2])
+    small = np.empty((rows, columns, 3), np.uint8)
+    for x, y, right, bottom in (
+        (0, 0, inner_columns, inner_rows),
+        (inner_columns, 0, columns, inner_rows),
+        (0, inner_rows, columns, rows),
+    ):
+        if x < right and y < bottom:
+            part = _canvas_part(bgr, step * x, step * y, step * (right - x), step * (bottom - y))
+            cv2.resize(part, (right - x, bottom - y), small[y:bottom, x:right], interpolation=cv2.INTER_AREA)
+    return small
 
 
-def crop(pixels: NDArray[np.uint8], tile: Tile, stride: int = 1) -> NDArray[np.uint8]:
-    x, y, width, height = (value // stride for value in tile[:4])
-    return pixels[y : y + height, x : x + width]
+def _context_of(context: NDArray[np.uint8], tile: Tile) -> NDArray[np.uint8]:
+    x, y, width, height = (value // contract.CONTEXT_STRIDE for value in tile[:4])
+    return context[y : y + height, x : x + width]
 
 
 def paste_core(cells: NDArray[np.uint8], maps: NDArray[np.uint8], tile: Tile) -> None:

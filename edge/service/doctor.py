@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -18,10 +19,12 @@ from edge.errors import TrusscanError
 from edge.machine import on_jetson
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming, Link
+from edge.scan.tasks import TaskShelf
 from edge.segmenter import Segmenter
 from edge.service import clock
 from edge.service.archive import MB, state_folder
 from edge.service.board import BoardWatch
+from edge.small_models import build_small_engines
 from edge.sources.frame import Frame
 from edge.sources.realsense_camera import Camera
 from edge.sources.realsense_device import USB2_ADVICE
@@ -95,10 +98,12 @@ def _camera(camera: Camera, config: Config) -> Finding:
 
 
 def _engines(config: Config) -> Finding:
-    with Segmenter(config, on_progress=log.info) as segmenter:
+    with Segmenter(config, on_progress=log.info) as segmenter, closing(TaskShelf(config)) as shelf:
+        shelf.take(config.tasks)
         segmenter.segment(Frame("blank", np.zeros((config.camera.height, config.camera.width, 3), np.uint8)))
         if segmenter.backend == "tensorrt":
-            return "ok", f"The engines of {segmenter.model_name} agree with the reference outputs."
+            build_small_engines(config)
+            return "ok", f"The engines of {segmenter.model_name} and of the small models agree with their references."
         text = f"The model {segmenter.model_name} runs on the CPU."
         if config.backend == "cpu":
             return "ok", text

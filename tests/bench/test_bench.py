@@ -37,6 +37,7 @@ def test_it_reports_each_stage_the_whole_and_the_baselines(tmp_path, capsys, mon
     assert set(results["timings"]["stages, colour only"]) >= STAGES | {"frame to subscriber"}
     assert set(results["timings"]["stages, with depth"]) >= STAGES | {"align"}
     assert len(results["timings"]["baselines"]) == 2
+    assert results["times_as_fast"]["fruit against the paper's pipeline"] > 0
     for rows in results["timings"].values():
         assert all(0 < row["p50_ms"] <= row["p95_ms"] <= row["p99_ms"] for row in rows.values())
     assert "times as fast" in capsys.readouterr().out

@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 import weakref
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -75,7 +76,7 @@ class Event:
 
 
 class HostDriver:
-    """Fails when it is used from a second thread, without a context, or outside a buffer."""
+    """Fails when it is used from a thread without a context, or outside a buffer."""
 
     Event = Event
 
@@ -83,7 +84,7 @@ class HostDriver:
         pass
 
     def __init__(self):
-        self.live, self.owner, self.pushed, self.compiled = [], None, 0, 0
+        self.live, self.pushed = [], Counter()
         self.uploading = []
         self.Context = SimpleNamespace(synchronize=self.check_thread)
 
@@ -97,11 +98,10 @@ class HostDriver:
         )
 
     def push(self, change):
-        self.owner, self.pushed = threading.current_thread(), self.pushed + change
+        self.pushed[threading.get_ident()] += change
 
     def check_thread(self):
-        assert self.pushed == 1
-        assert self.owner is threading.current_thread()
+        assert self.pushed[threading.get_ident()] == 1
 
     def Stream(self):
         return SimpleNamespace(handle=1, synchronize=self.synchronize)
@@ -115,7 +115,6 @@ class HostDriver:
         return 12060
 
     def compile(self, source, nvcc, no_extern_c, arch, cache_dir):
-        self.compiled += 1
         return source.encode()
 
     def module_from_buffer(self, compiled):

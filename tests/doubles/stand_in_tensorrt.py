@@ -3,12 +3,13 @@
 import ast
 import importlib.util
 import os
+import zlib
 from unittest.mock import MagicMock, create_autospec
 
 import numpy as np
 
 from edge.inference.cpu_runner import Branch
-from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS
+from edge.inference.model import INPUTS, MAP_CHANNELS, OUTPUTS, Model
 
 BINDINGS = os.environ.get("TENSORRT_BINDINGS")  # .ci/jetson names those of other releases
 REAL = (
@@ -51,8 +52,15 @@ class StandIn:
 
     def OnnxParser(self, network, logger):
         names = {graph: name for name, graph in self.model.graphs.items()}
+
+        def parse(graph):
+            self.built.append(names.get(graph) or f"small {zlib.crc32(graph)}")
+            if self.built[-1] not in self.branches:
+                self.branches[self.built[-1]] = Branch(Model(self.model.folder, {"small": graph}, ""), "small", 2)
+            return True
+
         parser = like("OnnxParser")
-        parser.parse.side_effect = lambda graph: self.built.append(names[graph]) or True
+        parser.parse.side_effect = parse
         return parser
 
     def Runtime(self, logger):
@@ -75,7 +83,8 @@ class StandIn:
 
 class Run:
     def __init__(self, tensorrt, branch, profile):
-        self.tensorrt, self.branch, self.profile = tensorrt, branch, profile
+        self.tensorrt, self.branch, self.profile = tensorrt, branch.split()[0], profile
+        self.compute = tensorrt.branches[branch]
         self.shapes, self.addresses = {}, {}
 
     def set_input_shape(self, name, shape):
@@ -90,8 +99,10 @@ class Run:
     def get_tensor_shape(self, name):
         assert name == OUTPUTS[self.branch]
         count, _, rows, columns = self.shapes[INPUTS[self.branch][0]]
-        context = self.tensorrt.branches["context"](np.zeros((32, 32, 3), np.uint8))
-        return count, MAP_CHANNELS if self.branch == "detail" else context.shape[-1], rows // 4, columns // 4
+        if self.branch == "detail":
+            return count, MAP_CHANNELS, rows // 4, columns // 4
+        cells, _, channels = self.compute(np.zeros((32, 32, 3), np.uint8)).shape
+        return count, channels, rows * cells // 32, columns * cells // 32
 
     def execute_async_v3(self, stream_handle):
         driver, inputs = self.tensorrt.driver, []
@@ -100,7 +111,7 @@ class Run:
             inputs.append(np.empty(self.shapes[name], np.float32))
             driver.memcpy_dtoh_async(inputs[-1], self.addresses[name], None)
         self.tensorrt.calls.append((self.branch, len(inputs[0])))
-        output = self.tensorrt.branches[self.branch].as_stored(*inputs)
+        output = self.compute.as_stored(*inputs)
         output += np.abs(output).max() * self.tensorrt.error_levels / 127
         driver.memcpy_htod_async(self.addresses[OUTPUTS[self.branch]], output, None)
         driver.Context.synchronize()

@@ -10,10 +10,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from edge.errors import UsageError
 from edge.inference import integer_form
-from edge.inference.cpu_runner import Branch, CpuRunner
+from edge.inference.cpu_runner import Branch, CpuRunner, shrink_canvas
 from edge.inference.model import SHIPPED_MODEL, load_model
 from edge.inference.reference import Agreement, reference_examples
 from edge.inference.session import open_session
+from edge.inference.tiles import canvas_hw
 from tests.doubles.pictures import collage
 
 
@@ -101,3 +102,12 @@ def test_onnx_runtime_has_its_telemetry_off_and_stores_nothing(tmp_path):
     check = f"{code}; import os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     subprocess.run([sys.executable, "-c", check], env={**environment, "HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("hw", [(1, 1), (3, 600), (512, 512), (720, 1280), (515, 642), (514, 577)])
+def test_the_contexts_picture_is_the_whole_canvas_halved(hw):
+    bgr = np.random.default_rng(0).integers(0, 256, (*hw, 3), np.uint8)
+    rows, columns = canvas_hw(*hw)
+    canvas = np.pad(bgr, ((0, rows - hw[0]), (0, columns - hw[1]), (0, 0)), "edge").astype(int)
+    sums = canvas.reshape(rows // 2, 2, columns // 2, 2, 3).sum(axis=(1, 3))
+    np.testing.assert_array_equal(shrink_canvas(bgr), (sums + 2) // 4)
