@@ -13,7 +13,7 @@ from edge.fruit.colour import ripeness
 from edge.fruit.detector import Detector
 from edge.fruit.model import load_fruit_model
 from edge.fruit.overlay import draw_overlay
-from edge.fruit.size import cut_sides, diameter_per_m, sensed_depths_m
+from edge.fruit.size import cut_sides, diameter_per_m, sensed_depths_m, tightened
 from edge.measure.lens import Lens
 from edge.picture_batch import Examine, Findings, PictureJob
 from edge.publish.picture_files import OVERLAY
@@ -58,7 +58,7 @@ def _sizes(frame: Frame, boxes_xyxy: np.ndarray, mount: MountSettings) -> Iterat
         elif cut.any():
             note = "cut by the picture's edge"
         else:
-            diameter_mm = round(float(1000 * depth_m * diameter_per_m(frame.bgr, box, lens)), 1)
+            diameter_mm = round(float(1000 * depth_m * diameter_per_m(tightened(frame.bgr, box), lens)), 1)
             yield {"diameter_mm": diameter_mm, "scale_source": source, "note": ""}
             continue
         yield {"diameter_mm": None, "scale_source": "none", "note": note}

@@ -64,7 +64,7 @@ def _parse(path: Path) -> _File:
         raise UsageError(f"{path} is not a COCO file with boxes: {place}{': ' * bool(place)}{fault['msg']}") from None
 
 
-def _find(image: _Image, file: Path) -> Path:
+def _find(image: _Image, boxes_xyxy: NDArray[np.float32], file: Path) -> Path:
     """Labelling tools name a picture from the file's folder, from `images/` in or beside it, or from their own disk."""
     named = PureWindowsPath(image.file_name)  # splits at either kind of slash
     folders = file.parent, file.parent / "images", file.parent.parent / "images"
@@ -76,6 +76,8 @@ def _find(image: _Image, file: Path) -> Path:
         raise UsageError(
             f"{file} has boxes for {path.name} at {image.width}x{image.height}, but it is {width}x{height} upright."
         )
+    if (boxes_xyxy[:, :2] >= (width, height)).any():
+        raise UsageError(f"{file} has a box outside {path.name}, which is {width}x{height}.")
     return path
 
 
@@ -103,5 +105,7 @@ def read_coco(path: Path) -> list[Boxed]:
         boxes[:, 2:] += boxes[:, :2]
         scene = image.file_name if image.scene is None else str(image.scene)
         categories = tuple(names[str(box.category_id)] for box in on[key])
-        found.append(Boxed(_find(image, path), scene, boxes, categories, np.array([b.iscrowd for b in on[key]], bool)))
+        found.append(
+            Boxed(_find(image, boxes, path), scene, boxes, categories, np.array([b.iscrowd for b in on[key]], bool))
+        )
     return found

@@ -1,11 +1,10 @@
 """What the detector's graph takes and gives; training and detection both build on this.
 
-`image` [1, 3, H, W] -> `maps` [1, KINDS + kinds, H/8, W/8], with H and W multiples of STEP_PX.
+`image` [1, 3, H, W] -> `maps` [1, KINDS + kinds, H/8, W/8], run by edge.inference.small.
 Each cell offers one box. Its channels are bytes b that stand for (b - 128) / 128 * GAIN.
 """
 
 STRIDE = 8
-STEP_PX = 32  # the encoder's deepest stride
 GAIN = 8.0
 
 SCORE = 0  # a logit of the box's overlap with a true one

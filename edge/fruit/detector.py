@@ -62,6 +62,9 @@ class Detector:
         self.model = load_fruit_model(config.fruit.model)
         self.runner = SmallRunner(config, "fruit", self.model.graph)
         self._least = config.fruit.min_confidence
+        if self.runner(np.zeros((1, 1, 3), np.uint8)).shape[2] != contract.KINDS + len(self.model.kinds):
+            self.close()
+            raise UsageError(f"{self.model.graph.folder / KINDS_FILE} belongs to another model than the one beside it.")
 
     def detect(self, bgr: NDArray[np.uint8], least: float | None = None, coarse: bool = True) -> Detections:
         """`least` is a confidence, in place of the configured one. Without `coarse`, huge fruit may be missed."""
@@ -81,8 +84,6 @@ class Detector:
 
     def _look(self, bgr: NDArray[np.uint8], least: float, as_shape: tuple[int, ...] | None = None) -> Floats:
         maps = self.runner(bgr)
-        if maps.shape[2] != contract.KINDS + len(self.model.kinds):
-            raise UsageError(f"{self.model.graph.folder / KINDS_FILE} belongs to another model than the one beside it.")
         offered, size_wh = offered_boxes(maps, least), bgr.shape[1::-1]
         offered[:, :4] = offered[:, :4].clip(0, size_wh * 2)
         if as_shape:

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from edge.errors import UsageError
 from edge.inference.model import SHIPPED_MODEL, Model
@@ -16,7 +16,13 @@ GRAPH_FILE, KINDS_FILE = "fruit.onnx", "kinds.json"
 
 class Kind(BaseModel, frozen=True):
     name: str
-    redness: tuple[float, float] | None = None  # of a green and of a ripe one; None if colour does not tell
+    redness: tuple[FiniteFloat, FiniteFloat] | None = None  # of a green and a ripe one; None if colour does not tell
+
+    @model_validator(mode="after")
+    def _spans_something(self) -> "Kind":
+        if self.redness and self.redness[0] == self.redness[1]:
+            raise ValueError("the redness of green and ripe fruit must differ")
+        return self
 
 
 class Kinds(BaseModel):
@@ -40,5 +46,6 @@ def load_fruit_model(folder: Path | None) -> FruitModel:
     graph = load_small(folder / GRAPH_FILE)
     try:
         return FruitModel(graph, tuple(Kinds.model_validate_json((folder / KINDS_FILE).read_bytes()).kinds))
-    except (OSError, ValidationError):
-        raise UsageError(f"{folder / KINDS_FILE} is missing or damaged. Copy the model's whole folder.") from None
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.errors()[0]["msg"]
+        raise UsageError(f"{folder / KINDS_FILE} is missing or damaged: {cause}.") from None

@@ -45,9 +45,9 @@ def cut_sides(boxes_xyxy: NDArray, size_wh: tuple[int, ...]) -> NDArray[np.bool_
     return (boxes_xyxy[:, :2] < EDGE_PX) | (boxes_xyxy[:, 2:] > np.subtract(size_wh, EDGE_PX))
 
 
-def diameter_per_m(bgr: NDArray[np.uint8], box_xyxy: NDArray, lens: Lens) -> float:
+def diameter_per_m(tight_xyxy: Floats, lens: Lens) -> float:
     """A fruit's width for each metre of its centre's depth. A pinhole stretches what lies off its axis."""
-    left, _, right, _ = tightened(bgr, box_xyxy) - 0.5
+    left, _, right, _ = tight_xyxy - 0.5
     first, last = np.arctan((np.array([left, right]) - lens.centre_xy[0]) / lens.focal_xy[0])
     return float(2 * np.sin((last - first) / 2) / np.cos((first + last) / 2))
 

@@ -12,7 +12,7 @@ from edge.fruit import contract
 from edge.training.fruit.crops import Crops
 from edge.training.fruit.loss import detection_loss
 from edge.training.fruit.network import Network
-from edge.training.lessons import Lesson
+from edge.training.lessons import Lesson, mixed_precision
 from edge.training.networks.layers import Conv
 
 SIDES_PX = (192, 256, 256, 384)  # small crops hold more fruit for their cost; large ones teach large fruit
@@ -67,9 +67,7 @@ class FruitLesson(Lesson):
         side_px = int(rng.choice(SIDES_PX))
         batch = [self.crops.draw(rng, side_px) for _ in range(max(2, round(self.batch_px / side_px**2)))]
         colour = _as_floats(np.stack([example.bgr for example in batch]), device)
-        with torch.autocast(
-            device.type, torch.bfloat16, enabled=colour.is_cuda or torch.cpu._is_avx512_bf16_supported()
-        ):
+        with mixed_precision(colour):
             maps = self.network.late(self._early(colour))
         scores = maps.detach()[:SHOWN_CROPS, contract.SCORE, None].float().sigmoid() * 2 - 1
         self.shown = [colour[:SHOWN_CROPS], functional.interpolate(scores, side_px)]

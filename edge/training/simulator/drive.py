@@ -1,22 +1,18 @@
 """Renders a drive along a row as a recording folder, with its truth."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from rich.progress import track
 
-from edge.training.pictures import write_picture
 from edge.training.simulator import fruiting, hardware, plant, scene
-from edge.training.simulator.camera import Camera, photograph, sense_depth
+from edge.training.simulator.camera import Camera, photograph
 from edge.training.simulator.fruit_labels import Orchard
+from edge.training.simulator.recording import Shot, write_frames, write_sidecars
 from edge.training.simulator.render import Renderer, daylight
 
-SPEED_M_S = 0.5
 RUN_IN_M = 0.75  # before the first plant and after the last
 BACKGROUND_PLANTS = 12
 DUSK_GAIN = np.array([0.42, 0.36, 0.36])
@@ -76,39 +72,21 @@ def render_drive(drive: Drive, out: Path) -> int:
         light.gain[:], light.sky[:] = light.gain * DUSK_GAIN, light.sky * DUSK_GAIN * 1.6
     renderer = Renderer(drive.size_wh, rng)
     renderer.stage(row, light)
-    positions_m = np.arange(0, length_m, drive.step_m)
-    positions_m[1:] += rng.uniform(-0.15, 0.15, len(positions_m) - 1) * drive.step_m  # a drive is never steady
-    odometry = ["frame,time_s,position_m"]
     orchard, best_shares = Orchard(row) if drive.fruit else None, defaultdict[int, float](float)
-    for n, x in enumerate(track(positions_m, "Rendering", transient=True)):
+
+    def shoot(x: float) -> Shot:
         camera = Camera(drive.size_wh, drive.focal_px, np.array([x, 0, rng.normal(0, 0.001)]))
         view = renderer.view(camera)
         for shown in orchard.shown(camera, view) if orchard else ():
             best_shares[shown.fruit] = max(shown.share, best_shares[shown.fruit])
-        pictures: dict[str, NDArray[Any]] = {
-            f"color/{n:06}.jpg": photograph(view.bgr, rng, glare, drive.blur_px, 4 if drive.dusk else 1.5),
-            f"truth/{n:06}.png": view.numbers,
-            f"truth_organs/{n:06}.png": view.organs,
-        }
-        if drive.depth:
-            pictures[f"depth/{n:06}.png"] = sense_depth(view.depth_m, rng)
-            pictures[f"truth_depth/{n:06}.png"] = (view.depth_m * 1000).round().astype(np.uint16)
-        for name, picture in pictures.items():
-            write_picture(out / name, picture, jpeg_quality=85)
-        odometry.append(f"{n:06},{n * drive.step_m / SPEED_M_S:.4f},{x + rng.normal(0, 0.002):.4f}")
-    (width, height), focal_px = drive.size_wh, drive.focal_px
-    lens = {
-        "width": width,
-        "height": height,
-        "fx": focal_px,
-        "fy": focal_px,
-        "ppx": (width - 1) / 2,
-        "ppy": (height - 1) / 2,
-    }
-    truth = {"camera_position_m": positions_m.round(4).tolist(), "plants": [_truth(placed) for placed in row.near]}
+        bgr = photograph(view.bgr, rng, glare, drive.blur_px, 4 if drive.dusk else 1.5)
+        return bgr, view.depth_m, {"truth": view.numbers, "truth_organs": view.organs}
+
+    positions_m = write_frames(shoot, length_m, drive.step_m, drive.depth, rng, out)
+    truth: dict[str, Any] = {"camera_position_m": positions_m, "plants": []}
     if orchard:
-        truth |= {"plants": [], "fruit": [f.truth(best_shares[n]) for n, f in enumerate(orchard.fruit) if f.plant]}
-    (out / "odometry.csv").write_text("\n".join([*odometry, ""]))
-    (out / "camera.json").write_text(json.dumps(lens | {"depth_scale": 0.001}, indent=1))
-    (out / "truth.json").write_text(json.dumps(truth, indent=1))
+        truth["fruit"] = [fruit.truth(best_shares[n]) for n, fruit in enumerate(orchard.fruit) if fruit.plant]
+    else:
+        truth["plants"] = [_truth(placed) for placed in row.near]
+    write_sidecars(drive.size_wh, drive.focal_px, truth, out)
     return len(positions_m)
