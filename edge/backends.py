@@ -41,7 +41,7 @@ class Backend(Protocol):
     def process(self, frame: Frame, lap: Lap, shown: Pixels | None = None) -> tuple[Maps, Pixels]:
         """The generator's maps and the mask. The frame's sensor depth, if it has any, is fused in.
 
-        The generator is `shown` this enlargement in place of the frame; only the organ maps then have its size.
+        The generator is `shown` this resized copy in place of the frame; only the organ maps then have its size.
         """
 
     def new_canvas(self, height: int, width: int) -> Canvas: ...
@@ -92,7 +92,7 @@ class GpuBackend:
         if shown is frame.bgr:
             self._runner.enqueue(slot.bgr, slot.hw, slot.depth, lap)
         else:
-            maps = self._infer_enlarged(shown, slot, lap)
+            maps = self._infer_resized(shown, slot, lap)
         pixels = GpuMask(self.device, slot, sensor, lap)
         mask = make_mask(pixels, self._settings, None if frame.depth is None else frame.depth_scale_m)
         maps = maps or self._runner.fetch(slot.hw, slot.depth)
@@ -100,11 +100,11 @@ class GpuBackend:
         lap("download")
         return maps, mask
 
-    def _infer_enlarged(self, shown: Pixels, slot: Slot, lap: Lap) -> Maps:
-        """The host has the enlargement anyway, for the heads, and takes the depth anyway: it resizes both."""
+    def _infer_resized(self, shown: Pixels, slot: Slot, lap: Lap) -> Maps:
+        """The host has the resized copy anyway, and takes the depth anyway: it resizes both."""
         hw = shown.shape[0], shown.shape[1]
-        bgr = self.device.upload("enlarged", shown)
-        depth = self.device.reserve("enlarged depth", steps(hw[0], DEPTH_STRIDE) * steps(hw[1], DEPTH_STRIDE))
+        bgr = self.device.upload("resized", shown)
+        depth = self.device.reserve("resized depth", steps(hw[0], DEPTH_STRIDE) * steps(hw[1], DEPTH_STRIDE))
         lap("upload")
         self._runner.enqueue(bgr, hw, depth, lap)
         maps = self._runner.fetch(hw, depth)

@@ -1,6 +1,7 @@
 """From a frame to its mask, depth and heads: the one path that every command takes."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,9 +13,9 @@ from edge.config import Config
 from edge.errors import TrusscanError
 from edge.imaging.canvas import Canvas
 from edge.inference.cpu_runner import Lap, no_lap
-from edge.inference.enlarge import enlarge_small
+from edge.inference.enlarge import at_known_size
 from edge.inference.model import load_model
-from edge.measure.heads import SURE_CONFIDENCE, Head, find_heads
+from edge.measure.heads import Head, find_heads
 from edge.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -40,16 +41,17 @@ class Segmenter:
 
     def segment(self, frame: Frame, lap: Lap = no_lap) -> Segmentation:
         _check_pixels(frame)
-        shown = enlarge_small(frame.bgr)
+        shown = at_known_size(frame.bgr)
         if shown is not frame.bgr:
-            lap("enlarge")
+            lap("resize")
         maps, mask = self.processor.process(frame if self._fuse_depth else replace(frame, depth=None), lap, shown)
         heads = find_heads(maps.organs)
+        sure, faint = [head for head in heads if head.sure], [head for head in heads if not head.sure]
         if shown is not frame.bgr:
-            heads = [_scaled(head, np.divide(frame.bgr.shape[1::-1], shown.shape[1::-1])) for head in heads]
+            scale_xy = np.divide(frame.bgr.shape[1::-1], shown.shape[1::-1])
+            sure, faint = ([_scaled(head, scale_xy) for head in group] for group in (sure, faint))
         lap("heads")
-        sure = [head for head in heads if head.confidence >= SURE_CONFIDENCE]
-        return Segmentation(mask, maps.depth, sure, tuple(h for h in heads if h.confidence < SURE_CONFIDENCE))
+        return Segmentation(mask, maps.depth, sure, tuple(faint))
 
     def new_canvas(self, height: int, width: int) -> Canvas:
         return self.processor.new_canvas(height, width)
@@ -69,7 +71,11 @@ def _scaled(head: Head, scale_xy: NDArray[np.float64]) -> Head:
     tip, stem, flowers, trusses = (
         (xy + 0.5) * scale_xy - 0.5 for xy in (head.tip_xy, head.stem_xy, head.flowers_xy, head.trusses_xy)
     )
-    widths = head.stem_width_px * scale_xy[0]
+    # A stem that was found in a shrunk frame gets points in between, so that they stay about as close.
+    points = np.arange(len(stem))
+    at = np.linspace(0, points[-1], points[-1] * math.ceil(scale_xy[1]) + 1)
+    stem = np.column_stack([np.interp(at, points, values) for values in stem.T])
+    widths = head.stem_width_px[at.round().astype(int)] * scale_xy[0]
     return replace(head, tip_xy=tip, stem_xy=stem, stem_width_px=widths, flowers_xy=flowers, trusses_xy=trusses)
 
 

@@ -7,6 +7,7 @@ import pytest
 from edge.config import load_config
 from edge.demo import DRIVE
 from edge.errors import TrusscanError
+from edge.inference.enlarge import shrunk_wh
 from edge.segmenter import Segmenter
 from edge.sources.frame import Frame
 from edge.sources.images import list_images, read_image
@@ -35,6 +36,22 @@ def test_a_small_frame_gives_the_same_plants_in_its_own_pixels(segmenter, frame)
     same = min(found.heads, key=lambda head: np.linalg.norm(head.tip_xy - scale * best.tip_xy))
     assert same.tip_xy == pytest.approx(scale * best.tip_xy, abs=5)
     assert np.nanmedian(same.stem_width_px) == pytest.approx(scale * np.nanmedian(best.stem_width_px), rel=0.1)
+
+
+def test_a_4k_frame_gives_the_same_heads_in_its_own_pixels(segmenter, frame):
+    usual, found = segmenter.segment(frame), segmenter.segment(Frame("4K", frame.bgr.repeat(3, 0).repeat(3, 1)))
+    assert (found.mask.shape, found.depth.shape) == ((2160, 3840), (1080, 1920))
+    assert (found.mask[1::3, 1::3] != usual.mask).mean() < 0.01
+    assert usual.heads
+    for head, large in zip(usual.heads, found.heads, strict=True):
+        assert large.stem_xy[::3] == pytest.approx(3 * head.stem_xy + 1)
+        assert large.stem_width_px[::3] == pytest.approx(3 * head.stem_width_px, nan_ok=True)
+        assert np.linalg.norm(np.diff(large.stem_xy, axis=0), axis=1).max() <= 20
+
+
+@pytest.mark.parametrize("hw", [(1080, 1920), (1920, 1080), (720, 20_000), (1080, 20_000)])
+def test_camera_frames_and_panoramas_are_not_shrunk(hw):
+    assert shrunk_wh(hw) is None
 
 
 def test_sensor_depth_changes_the_mask_unless_fusion_is_off(segmenter, frame):

@@ -1,4 +1,4 @@
-"""The generator knows plants at the size that 720 rows give them, so it is shown a smaller frame enlarged."""
+"""The generator knows plants at the size that a 1280x720 camera gives them, so it is shown other frames resized."""
 
 from typing import Any
 
@@ -9,14 +9,24 @@ from numpy.typing import NDArray
 from edge.inference.contract import DEPTH_STRIDE
 from edge.inference.tiles import steps
 
-KNOWN_ROWS = 720
+KNOWN_SIDES_PX = 720, 1280
 MAX_ENLARGEMENT = 1.5  # takes in a camera's 480 rows; a still smaller picture is more likely a crop
+MAX_OVERSIZE = 1.6  # 1920x1080 is left as it is; at three times the size, it finds extra heads and too thin stems
 
 
-def enlarge_small(bgr: NDArray[np.uint8]) -> NDArray[Any]:
-    """The very same array, if it is large enough."""
+def shrunk_wh(hw: tuple[int, ...]) -> tuple[int, int] | None:
+    """The size to which a large frame is shrunk, or None. Both sides must be large, so a panorama stays as it is."""
+    height, width = hw[:2]
+    oversize = min(min(height, width) / KNOWN_SIDES_PX[0], max(height, width) / KNOWN_SIDES_PX[1])
+    return (round(width / oversize), round(height / oversize)) if oversize > MAX_OVERSIZE else None
+
+
+def at_known_size(bgr: NDArray[np.uint8]) -> NDArray[Any]:
+    """The very same array, if its size suits the generator."""
+    if size_wh := shrunk_wh(bgr.shape):
+        return cv2.resize(bgr, size_wh, interpolation=cv2.INTER_AREA)
     height, width = bgr.shape[:2]
-    scale = min(KNOWN_ROWS / height, MAX_ENLARGEMENT)
+    scale = min(KNOWN_SIDES_PX[0] / height, MAX_ENLARGEMENT)
     if scale <= 1:
         return bgr
     return cv2.resize(bgr, (round(width * scale), round(height * scale)), interpolation=cv2.INTER_CUBIC)

@@ -4,20 +4,16 @@ from dataclasses import replace
 
 import cv2
 
+from edge.inference.enlarge import shrunk_wh
 from edge.scan.results import Step
 from edge.sources.frame import Frame
-
-KNOWN_SIDES_PX = 720, 1280
-MAX_OVERSIZE = 1.6  # 1920x1080 is left as it is; at three times the known size, stems come out 1 mm too thin
 
 
 def shrink_large(frame: Frame) -> Frame:
     """The very same frame, if it is small enough."""
     height, width = frame.bgr.shape[:2]
-    oversize = min(min(height, width) / KNOWN_SIDES_PX[0], max(height, width) / KNOWN_SIDES_PX[1])
-    if oversize <= MAX_OVERSIZE:
+    if not (size_wh := shrunk_wh((height, width))):
         return frame
-    size_wh = round(width / oversize), round(height / oversize)
     bgr = cv2.resize(frame.bgr, size_wh, interpolation=cv2.INTER_AREA)
     depth = None if frame.depth is None else cv2.resize(frame.depth, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
     intrinsics = frame.intrinsics and frame.intrinsics.scaled(size_wh[0] / width, size_wh[1] / height)

@@ -122,7 +122,7 @@ def test_with_a_broker_every_frame_s_mask_and_every_plant_arrive(trusscan, drive
 
 
 def test_oversized_frames_are_scanned_shrunk_and_published_whole(trusscan, drive, tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.scan.shrink.KNOWN_SIDES_PX", (HEIGHT, WIDTH))
+    monkeypatch.setattr("edge.inference.enlarge.KNOWN_SIDES_PX", (HEIGHT, WIDTH))
     (drive / "camera.json").write_text(json.dumps(asdict(LENS) | {"width": WIDTH, "height": HEIGHT}))
     for picture in drive.glob("*/*"):
         cv2.imwrite(str(picture), cv2.imread(str(picture), cv2.IMREAD_UNCHANGED).repeat(2, 0).repeat(2, 1))

@@ -13,7 +13,7 @@ from edge.errors import TrusscanError, UsageError
 from edge.imaging.canvas import Panels, Placement
 from edge.inference.cache_files import read_sealed
 from edge.inference.cpu_runner import no_lap
-from edge.inference.enlarge import enlarge_small
+from edge.inference.enlarge import at_known_size
 from edge.inference.model import load_model
 from edge.sources.frame import Frame
 from tests.doubles.pictures import blotches, collage
@@ -69,7 +69,7 @@ def test_every_size_gives_the_same_bytes_as_the_cpu(start, cpu, tensorrt):
 def test_an_enlarged_frame_gives_the_same_bytes_as_the_cpu(start, cpu):
     frame = Frame("frame", collage(241, 425))
     (maps, mask), (expected, expected_mask) = (
-        b.process(frame, no_lap, enlarge_small(frame.bgr)) for b in (start(), cpu)
+        b.process(frame, no_lap, at_known_size(frame.bgr)) for b in (start(), cpu)
     )
     assert (maps.depth.shape, mask.shape) == ((121, 213), (241, 425))
     for found, right in ((maps.depth, expected.depth), (maps.organs, expected.organs), (mask, expected_mask)):
