@@ -3,12 +3,12 @@
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from edge.cli.common import Backend, Broker, ConfigFile, Model, OutDir, Overwrite, Robot, configure
-from edge.errors import TrusscanError
+from edge.errors import TrusscanError, UsageError
 
 MAX_LISTED_PLANTS = 40
 
@@ -29,6 +29,13 @@ def scan(
     greenhouse: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
     row: Annotated[str, typer.Option(metavar="NAME", help="For the records.")] = "",
     side: Annotated[str, typer.Option(metavar="NAME", help="For the records, such as left or right.")] = "",
+    start_position_m: Annotated[
+        float | None,
+        typer.Option(metavar="M", help="Where along the row the camera began; else positions are the odometry's own."),
+    ] = None,
+    direction: Annotated[
+        str | None, typer.Option(metavar="WAY", help="up (the default) or down the row, from --start-position-m.")
+    ] = None,
     time: Annotated[
         datetime | None,
         typer.Option(
@@ -58,6 +65,7 @@ def scan(
 
     options = {"tasks": tasks or None, "backend": backend, "model": model, "mqtt.broker": broker, "mqtt.robot": robot}
     config = configure(config_file, options)
+    place = _place(greenhouse=greenhouse, row=row, side=side, start_position_m=start_position_m, direction=direction)
     check_out(out, overwrite, config.tasks)
     errors = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -67,7 +75,7 @@ def scan(
         Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
         when = time.astimezone() if time else frames.time
-        info = PassInfo(greenhouse=greenhouse, row=row, side=side, time=when, tasks=config.tasks)
+        info = PassInfo(**place, time=when, tasks=config.tasks)
         task = progress.add_task("Scanning", total=frames.frame_count)
         result = scan_recording(
             frames, out, config, segmenter, info, broker is not None, lambda: progress.advance(task)
@@ -85,3 +93,20 @@ def scan(
     )
     if result.failure or frames.problems:
         raise TrusscanError(result.failure or f"Files skipped or missing: {len(frames.problems)}; the rest was scanned")
+
+
+def _place(**given: Any) -> dict[str, Any]:
+    """Read as a robot reads its `start`, so that a recorded pass and a live one land in the same row."""
+    from pydantic import ValidationError
+
+    from edge.publish.orders import Command
+
+    try:
+        command = Command(id="scan", action="start", **given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = str(fault["loc"][0]).replace("_", "-")
+        raise UsageError(f"Wrong --{option}: {fault['msg'].removeprefix('Value error, ')}") from None
+    if given["direction"] and given["start_position_m"] is None:
+        raise UsageError("--direction needs --start-position-m, the place along the row that it counts from")
+    return {name: getattr(command, name) for name, value in given.items() if value is not None}

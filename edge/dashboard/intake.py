@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import Any
 
+from edge.dashboard.corrections import moved_to
 from edge.dashboard.digests import seal
 from edge.dashboard.row_weeks import refresh
 from edge.measure.records import PassInfo, iso_week
@@ -37,7 +38,8 @@ def _place_pass(db: Connection, robot: str, info: Any, source: SourceKind, time_
         "INSERT INTO passes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (pass_id) DO UPDATE "
         "SET (greenhouse, row, side, time, unix_s) = "
         "(excluded.greenhouse, excluded.row, excluded.side, excluded.time, excluded.unix_s) "
-        "WHERE greenhouse || row || side = '' AND excluded.greenhouse || excluded.row || excluded.side != ''",
+        "WHERE greenhouse || row || side = '' AND json_extract(summary, '$.moved') IS NULL "
+        "AND excluded.greenhouse || excluded.row || excluded.side != ''",
         (*place, info.time.isoformat(timespec="seconds"), info.time.timestamp(), source, time_trusted),
     )
 
@@ -61,7 +63,7 @@ def add_heads(db: Connection, robot: str, heads: Iterable[HeadMessage]) -> int:
         if not _known(db, "heads", {"pass_id": head.pass_id, "id": head.id}, head.thumbnail):
             values |= _enter(db, robot, HEADS, head)
             db.execute(INSERT_HEAD, values | {"picture": _add_picture(db, head.thumbnail)})
-            changed.add((head.greenhouse, head.row, values["iso_week"]))
+            changed.add((values["greenhouse"], values["row"], values["iso_week"]))
             added += 1
     for place in changed:
         refresh(db, *place)
@@ -94,11 +96,11 @@ def _known(db: Connection, table: str, name: dict[str, str], thumbnail: str | No
 
 
 def _enter(db: Connection, robot: str, task: str, record: Any) -> dict[str, str]:
-    """Notes a new record with its pass, and returns its time and week as they are stored."""
+    """Notes a new record with its pass, and returns the columns that are not stored as they came."""
     week = record.iso_week if WEEK.fullmatch(record.iso_week) else iso_week(record.time)
     _place_pass(db, robot, record, record.source, record.time_trusted)
     db.execute("INSERT OR REPLACE INTO pass_tasks VALUES (?, ?, ?, NULL)", (record.pass_id, task, week))
-    return {"time": record.time.isoformat(timespec="seconds"), "iso_week": week}
+    return {"time": record.time.isoformat(timespec="seconds"), "iso_week": week} | moved_to(db, record.pass_id)
 
 
 def add_strip(db: Connection, strip: MosaicMessage) -> None:

@@ -31,6 +31,9 @@ def refresh(db: Connection, greenhouse: str, row: str, week: str) -> None:
         if row:  # passes with no row name may be of any row
             older = older[~_near(older["position_m"], newer["position_m"])]
         counted[side] = np.concatenate([newer, older])
+    if not counted:
+        db.execute("DELETE FROM row_weeks WHERE greenhouse = ? AND row = ? AND iso_week = ?", (greenhouse, row, week))
+        return
     plants = np.concatenate(list(counted.values()))
     db.execute(
         "INSERT OR REPLACE INTO row_weeks VALUES (?, ?, ?, ?, ?)",

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from werkzeug.exceptions import HTTPException
 
-from edge.dashboard import crop, export, findings, passes
+from edge.dashboard import corrections, crop, export, findings, passes
 from edge.dashboard.guard import Guard, add_headers
 from edge.dashboard.importer import import_scan
 from edge.dashboard.reasons import reason
@@ -151,6 +151,14 @@ class _Order(BaseModel):
     command: dict[str, Any]
 
 
+class _OnePass(BaseModel):
+    pass_id: str
+
+
+class _Move(_OnePass):
+    place: corrections.Place
+
+
 class _NewTarget(BaseModel):
     greenhouse: str
     target: crop.Target
@@ -172,6 +180,22 @@ def target() -> Response:
     with _store().writing() as db:
         crop.set_target(db, new.greenhouse, new.target)
     return _json(new.target)
+
+
+@routes.post("/api/move")
+def move() -> Response:
+    wanted = _Move.model_validate_json(_body())
+    with _store().writing() as db:
+        corrections.move_pass(db, wanted.pass_id, wanted.place)
+    return _json(wanted)
+
+
+@routes.post("/api/remove")
+def remove() -> Response:
+    wanted = _OnePass.model_validate_json(_body())
+    with _store().writing() as db:
+        corrections.remove_pass(db, wanted.pass_id)
+    return _json(wanted)
 
 
 @routes.post("/api/import")

@@ -38,7 +38,8 @@ def _task_sensors(task: str) -> Iterator[Sensor]:
     for column in kind.summarised:
         name, unit, _ = label(column.removeprefix(f"{task}_"))
         extra = MEASURED | ({"unit_of_measurement": unit} if unit else {})
-        yield f"{task.capitalize()} {name.lower()}", "passes", f"findings.{task}.spreads.{column}.median", extra
+        name = f"{task.capitalize()} {name.lower()}" + " in pixels" * (unit == "px")  # beside its twin in mm
+        yield name, "passes", f"findings.{task}.spreads.{column}.median", extra
 
 
 def announcements(robot: str, tasks: Sequence[str] = (HEADS,)) -> Iterator[tuple[str, str]]:

@@ -244,7 +244,7 @@ def test_the_fruit_view_narrows_to_a_stretch_and_compares_weeks(page, robot):
         robot.send("passes", ending(0, where, tasks=["fruit"], length_m=2))
     page.goto(f"{page.url}#/fruit?pass_id=p1")
     expect(page.locator(".tile .value")).to_have_text(["10", "5.0", "50 %", "55 mm"])
-    expect(page.locator(".rows tbody td small")).to_have_text(["+6", "+3.0", "±0", "+3"])
+    expect(page.locator(".rows tbody td small")).to_have_text(["±0.0", "+6", "+3.0", "±0", "+3"])
     page.locator(".stretch").nth(1).click()
     expect(page.get_by_role("heading", name="Pictures from 0.5 to 1 m")).to_be_visible()
     page.get_by_label("Show", exact=True).select_option(label="Green")
@@ -262,3 +262,19 @@ def test_the_task_views_cope_with_bare_records_and_fit_a_phone(page, robot):
         expect(page.locator(".rows")).to_be_visible()
         assert not re.search("NaN|undefined|null|Infinity|<b>12", page.locator("main").inner_html())
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_pass_under_the_wrong_name_is_corrected_and_then_removed(page, robot):
+    for where in (place("p0", row="7"), place()):
+        robot.send("heads", head(1, where))
+        robot.send("passes", ending(1, where))
+    page.goto(f"{page.url}#/row?pass_id=p1")
+    expect(page.locator("h1")).to_have_text("Row 12, left side")
+    expect(page.get_by_text("has not ended yet")).to_be_hidden()
+    button(page, "Correct").click()
+    page.get_by_role("dialog").get_by_label("Row").fill("21")
+    button(page, "Save").click()
+    expect(page.locator("h1")).to_have_text("Row 21, left side")
+    for name in ("Correct", "Remove…", "Remove the pass"):
+        button(page, name).click()
+    expect(page.locator("h1")).to_have_text("Row 7, left side")

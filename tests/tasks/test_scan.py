@@ -84,6 +84,15 @@ def test_overwriting_removes_an_earlier_scans_tasks_but_not_the_users_own_file(s
     assert (out / "cover.csv").read_text() == "my weighed plants"
 
 
+def test_a_recording_is_placed_as_a_live_pass_would_be(scan, tmp_path):
+    assert "--start-position-m" in scan("--direction", "down").err
+    assert "Wrong --direction" in scan("--direction", "left", "--start-position-m", 80).err
+    scan("--task", "net", "--side", " Left", "--direction", "Down", "--start-position-m", 80)
+    found = rows(tmp_path / "out" / "net.csv")
+    assert [float(row["position_m"]) for row in found] == pytest.approx([78.9, 78.9, 79.3, 79.7])
+    assert found[0]["side"] == "left"
+
+
 def test_the_export_of_an_imported_scan_is_its_own_csv(scan, tmp_path):
     scan(*ALL)
     with closing(Store(tmp_path / "state", 1)) as store:

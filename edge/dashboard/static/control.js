@@ -1,8 +1,8 @@
 // Starts and stops a pass.
 
 import { post, useAction } from "./hooks.js";
-import { Choice, Field, Icon, Notice } from "./parts.js";
-import { html, useLayoutEffect, useRef, useState } from "./vendor/htm-preact.js";
+import { Choice, Dialog, Field, Icon, Notice } from "./parts.js";
+import { html, useState } from "./vendor/htm-preact.js";
 import { sentence } from "./words.js";
 
 const SIDES = [
@@ -36,16 +36,13 @@ export function Control({ robot, places }) {
 }
 
 function StartForm({ robot, places, onClose }) {
-  const dialog = useRef();
   const start = useAction();
   const blank = { row: "", side: "left", direction: "up", from: "0" };
   const usual = robot.state?.tasks ?? ["heads"];
   const [form, setForm] = useState({ ...blank, tasks: usual, greenhouse: robot.latest?.greenhouse ?? "" });
   const bind = (key) => ({ value: form[key], onChange: (value) => setForm((last) => ({ ...last, [key]: value })) });
-  useLayoutEffect(() => dialog.current.showModal(), []);
 
-  function submit(event) {
-    event.preventDefault();
+  function submit() {
     const { row, side, direction } = form;
     const greenhouse = form.greenhouse.trim() || undefined; // the robot's own setting then holds
     const command = { action: "start", greenhouse, row, side, direction, start_position_m: Number(form.from) };
@@ -58,39 +55,36 @@ function StartForm({ robot, places, onClose }) {
   const toggle = (task) =>
     setForm({ ...form, tasks: Object.keys(places.tasks).filter((one) => form.tasks.includes(one) !== (one === task)) });
   return html`
-    <dialog ref=${dialog} onClose=${onClose} aria-label="Start a pass">
-      <form onSubmit=${submit}>
-        <h2>Start a pass with ${robot.name}</h2>
-        <p class="hint">This starts the scanner; it does not drive the robot. Use the same names every week.</p>
-        <div class="form">
-          <${Field} label="Row" required autofocus maxlength="64" ...${bind("row")} />
-          <${Choice} label="Side" options=${SIDES} ...${bind("side")} />
-          <${Choice} label="Direction" options=${DIRECTIONS} value=${form.direction} onChange=${turn} />
-          <${Field} label="Starting at (m along the row)" type="number" step="any" required ...${bind("from")} />
-          <${Field} label="Greenhouse" kind="wide" maxlength="64" list="greenhouses" placeholder="As set on the robot"
-            ...${bind("greenhouse")} />
-          <datalist id="greenhouses">${places.greenhouses.map(
-            ({ name }) =>
-              name &&
-              html`
-            <option value=${name} />`,
-          )}</datalist>
-          <fieldset class="wide">
-            <legend>Measure</legend>
-            ${Object.entries(places.tasks).map(
-              ([task, { title }]) => html`
-              <label class="check">
-                <input type="checkbox" checked=${form.tasks.includes(task)} onChange=${() => toggle(task)} />${title}
-              </label>`,
-            )}
-          </fieldset>
-        </div>
-        ${start.error && html`<${Notice} tone="bad" title="Not started.">${start.error}<//>`}
-        <footer>
-          <button type="button" onClick=${onClose}>Cancel</button>
-          <button class="primary" disabled=${start.busy || !form.tasks.length}>
-            ${start.busy ? "Asking the robot…" : "Start"}</button>
-        </footer>
-      </form>
-    </dialog>`;
+    <${Dialog} title="Start a pass with ${robot.name}" onSubmit=${submit} onClose=${onClose}
+      hint="This starts the scanner; it does not drive the robot. Use the same names every week.">
+      <div class="form">
+        <${Field} label="Row" required autofocus maxlength="64" ...${bind("row")} />
+        <${Choice} label="Side" options=${SIDES} ...${bind("side")} />
+        <${Choice} label="Direction" options=${DIRECTIONS} value=${form.direction} onChange=${turn} />
+        <${Field} label="Starting at (m along the row)" type="number" step="any" required ...${bind("from")} />
+        <${Field} label="Greenhouse" kind="wide" maxlength="64" list="greenhouses" placeholder="As set on the robot"
+          ...${bind("greenhouse")} />
+        <datalist id="greenhouses">${places.greenhouses.map(
+          ({ name }) =>
+            name &&
+            html`
+          <option value=${name} />`,
+        )}</datalist>
+        <fieldset class="wide">
+          <legend>Measure</legend>
+          ${Object.entries(places.tasks).map(
+            ([task, { title }]) => html`
+            <label class="check">
+              <input type="checkbox" checked=${form.tasks.includes(task)} onChange=${() => toggle(task)} />${title}
+            </label>`,
+          )}
+        </fieldset>
+      </div>
+      ${start.error && html`<${Notice} tone="bad" title="Not started.">${start.error}<//>`}
+      <footer>
+        <button type="button" onClick=${onClose}>Cancel</button>
+        <button class="primary" disabled=${start.busy || !form.tasks.length}>
+          ${start.busy ? "Asking the robot…" : "Start"}</button>
+      </footer>
+    <//>`;
 }

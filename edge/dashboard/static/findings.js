@@ -5,7 +5,7 @@ import { Card, Choice, Empty, usePictureAddress } from "./parts.js";
 import { html, useState } from "./vendor/htm-preact.js";
 import { amount, brief, number, reading, sentence, wordName, wordsOf } from "./words.js";
 
-const A_PAGE = 24;
+const A_PAGE = 12;
 
 export function FindingCards({ task, records, measures }) {
   const pictureAddress = usePictureAddress();
@@ -57,7 +57,7 @@ export function Gallery({ task, pass, measures, measure, stretch, onWholeRow }) 
       }
       ${
         records.length > shown &&
-        html`<div><button onClick=${() => set({ word, order, shown: shown + 2 * A_PAGE })}>Show more</button></div>`
+        html`<div><button onClick=${() => set({ word, order, shown: shown + 4 * A_PAGE })}>Show more</button></div>`
       }
     <//>`;
 }

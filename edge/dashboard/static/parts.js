@@ -1,6 +1,6 @@
 // The pieces that every view is built from. Users' text goes in only as text, never as markup.
 
-import { createContext, html, useContext } from "./vendor/htm-preact.js";
+import { createContext, html, useContext, useLayoutEffect, useRef } from "./vendor/htm-preact.js";
 import { MEASURES, number, range, standing } from "./words.js";
 
 /** The store's `identity`, and its `revision`, which rises with every change. */
@@ -60,6 +60,18 @@ export const Notice = ({ tone = "warn", title, children }) => html`
     <${Icon} name=${tone === "bad" || tone === "warn" ? "alert" : "info"} />
     <p>${title && html`<strong>${title}</strong>${" "}`}${children}</p>
   </div>`;
+
+/** A form above the page. */
+export function Dialog({ title, hint, onSubmit, onClose, children }) {
+  const dialog = useRef();
+  useLayoutEffect(() => dialog.current.showModal(), []);
+  return html`
+    <dialog ref=${dialog} onClose=${onClose} aria-label=${title}>
+      <form onSubmit=${(event) => (event.preventDefault(), onSubmit())}>
+        <h2>${title}</h2><p class="hint">${hint}</p>${children}
+      </form>
+    </dialog>`;
+}
 
 export const Empty = ({ icon, title, children }) => html`
   <div class="empty">

@@ -1,8 +1,9 @@
 // What the views of one pass share: choosing it, its heading, its caveats, its gaps and its notes.
 
+import { CorrectPass } from "./correct.js";
 import { address, go, link, useJson } from "./hooks.js";
 import { Card, Choice, Empty, Heading, Icon, Notice, Stored, Waiting } from "./parts.js";
-import { html, useContext, useMemo } from "./vendor/htm-preact.js";
+import { html, useContext, useEffect, useState } from "./vendor/htm-preact.js";
 import {
   ENDINGS,
   TASKS,
@@ -23,11 +24,12 @@ import {
 export function ChosenPass({ task, View, query, places, restMs }) {
   const { revision } = useContext(Stored);
   const { view } = TASKS[task];
-  // A pass that starts must not replace the one being read.
-  const latest = useMemo(() => places.latest.pass_id, []);
+  // A pass that starts must not replace the one being read, unless that one has been removed.
+  const [latest, setLatest] = useState(places.latest.pass_id);
   const wanted =
     "row" in query ? { greenhouse: query.greenhouse ?? "", row: query.row } : { pass_id: query.pass_id ?? latest };
   const { data: pass, error } = useJson(address(`api/${task}/pass`, wanted), revision, restMs);
+  useEffect(() => void (pass === null && setLatest(places.latest.pass_id)), [pass, places]);
   if (pass === null || pass?.tasks.includes(task) === false) {
     return html`<${Card}><${Empty} icon=${view} title="This pass is not in the store">
       <a href=${link(view)}>Open the latest pass</a><//><//>`;
@@ -39,6 +41,7 @@ export function ChosenPass({ task, View, query, places, restMs }) {
 
 export function PassHeading({ task, pass, places: { greenhouses }, pill }) {
   const { view } = TASKS[task];
+  const [correcting, setCorrecting] = useState(false);
   const rowsOf = (greenhouse) => greenhouses.find(({ name }) => name === greenhouse)?.rows ?? [pass.row];
   const hint = [pass.greenhouse, when(pass.time), pass.robot || "Imported", pass.source === "simulated" && "Simulated"];
   return html`
@@ -55,8 +58,10 @@ export function PassHeading({ task, pass, places: { greenhouses }, pill }) {
           onChange=${(row) => go(view, { greenhouse: pass.greenhouse, row })} />
         <${Choice} label="Pass" value=${pass.pass_id} onChange=${(pass_id) => go(view, { pass_id })}
           options=${pass.others.map(({ pass_id, time, side }) => [pass_id, when(time) + (side && `, ${side}`)])} />
+        <button onClick=${() => setCorrecting(true)}>Correct</button>
       </div>
     <//>
+    ${correcting && html`<${CorrectPass} pass=${pass} view=${view} onClose=${() => setCorrecting(false)} />`}
     <${Caveats} pass=${pass} nouns=${TASKS[task].nouns} />`;
 }
 

@@ -122,5 +122,8 @@ export function MeansByWeek({ measure, weeks, now }) {
   }
   const values = measured.map(({ means }) => means[measure.key]);
   return html`<${WeekChart} label="${measure.name} by week" weeks=${weeks} draw=${draw}
-    ySpan=${[0, 1.15 * Math.max(...values) || 1]} />`;
+    ySpan=${extent(
+      values.flatMap((value) => [0.9 * value, 1.1 * value]),
+      0,
+    )} />`;
 }

@@ -54,7 +54,7 @@ function Pass({ task, pass, places }) {
   const picker =
     measures.length > 1 &&
     html`<div class="pickers"><${Choice} label="Measure" value=${measure.key}
-      options=${measures.map((one) => [one.key, one.name])} onChange=${(key) => choose([key, stretch])} /></div>`;
+      options=${measures.map((one) => [one.key, titled(one)])} onChange=${(key) => choose([key, stretch])} /></div>`;
   const tile = ({ name, unit, digits, mean, of }, index) => html`
     <${Tile} label=${mean ? html`${name} <em>average</em>` : name}
       value=${number(of(pass.totals), digits)} unit=${unit}>
@@ -85,7 +85,7 @@ function Pass({ task, pass, places }) {
     }
     <${Gallery} ...${{ task, pass, measures, measure, stretch }} onWholeRow=${() => onChoose(null)} />
     ${season?.weeks.length > 0 && html`<${Weeks} ...${{ task, pass, season, measure }} />`}
-    ${season?.weeks.length > 0 && html`<${Rows} ...${{ task, pass, season }} shown=${figures(task, measures)} />`}
+    ${season?.weeks.length > 0 && html`<${Rows} ...${{ task, pass, season }} told=${figures(task, measures)} />`}
     <${Notes} summary=${pass.summary} />`;
 }
 
@@ -123,7 +123,8 @@ function Weeks({ task, pass, season, measure }) {
     <//>`;
 }
 
-function Rows({ task, pass, season, shown }) {
+function Rows({ task, pass, season, told }) {
+  const shown = [{ name: "Scanned", unit: "m", digits: 1, of: ({ length_m }) => length_m }, ...told];
   const ago = (weeks, number) => weeks.find(({ week }) => weekIndex(week) === weekIndex(pass.week) - number);
   const cells = (weeks) =>
     shown.map((figure) => {
@@ -140,7 +141,8 @@ function Rows({ task, pass, season, shown }) {
       hint="Both sides together, with the change since the week before. Sizes are averages.">
       <div class="scroll tall">
         <table class="rows">
-          <thead><tr><th>Row</th>${shown.map((figure) => html`<th class="n">${titled(figure)}</th>`)}</tr></thead>
+          <thead><tr><th>Row</th>
+            ${shown.map((figure) => html`<th class="n">${titled(figure)}</th>`)}</tr></thead>
           <tbody>
             ${season.rows.length > 1 && html`<tr><th>All rows</th>${cells(season.weeks)}</tr>`}${season.rows.map(line)}
           </tbody>
