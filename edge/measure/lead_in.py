@@ -2,10 +2,10 @@
 
 import math
 
-from edge.measure.odometer import Gauge
+from edge.measure.gauge import Gauge
+from edge.measure.scale import USUAL_PARALLAX
 from edge.mosaic.motion import Move
 
-USUAL_PARALLAX = 2.3  # of the near row against the next, until the near row has been seen
 MAX_PAN = 0.45  # about 0.3 m; over a longer way, the plants' distance may not be that of the ones which follow
 MAX_MOVING_S = 0.65  # the same way at 0.5 m/s
 MOVING_PAN_S = 0.03  # a slower pan, in a second, is a robot that stands

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from edge.measure.lens import Floats, Lens
 from edge.measure.plant import LEAF_BOX_M, Measured, own_slopes
+from edge.measure.scale import NOMINAL_DISTANCE_M
 from edge.measure.tracker import Portrait, Track
-from edge.measure.travel import NOMINAL_DISTANCE_M
 
 PICTURE_WH = (360, 480)
 SHOWN_M, ABOVE_TIP_M = 0.36, 0.06

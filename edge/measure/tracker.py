@@ -17,6 +17,7 @@ from edge.measure.travel import Pose
 
 VIEW_SWEEP = 0.03  # frames closer than this (2 cm) are one view, so a stop adds neither weight nor memory
 GATE, GATE_PER_SWEEP, MAX_GATE = 0.05, 0.3, 0.22  # how far a stem may lie from where it is expected
+SAME_TIP = 0.045  # 3 cm; 19 in 20 pairs of one head's tips are as level as this
 OWN_PARALLAX_SWEEP = 0.1  # over a longer stretch than this, a track's own parallax outweighs the row's
 SAME_PLANT = 0.11  # tracks that cross the centre this close together, and never share a frame, are one plant
 EDGE_MARGIN = 0.1
@@ -52,7 +53,11 @@ class Track:
 
     @property
     def sure(self) -> bool:
-        return any(view.confidence >= SURE_CONFIDENCE for view in self.views.values())
+        return self.sure_views > 0
+
+    @property
+    def sure_views(self) -> int:
+        return sum(view.confidence >= SURE_CONFIDENCE for view in self.views.values())
 
     @property
     def crossed(self) -> bool:
@@ -105,7 +110,7 @@ def merit(sighting: Sighting) -> float:
 class Tracker:
     def __init__(self, lens: Lens) -> None:
         self.tracks: list[Track] = []
-        self._field = lens.field
+        self._field, self._focal_px = lens.field, lens.focal_xy[1]
         self._farthest = 0.0  # the sweep; its sign is the pass's direction
         self._visits: Counter[int] = Counter()  # good frames in each view
         self._parallaxes: deque[float] = deque(maxlen=9)
@@ -131,7 +136,9 @@ class Tracker:
             for index, sighting in enumerate(sightings):
                 moved = sighting.offset_from(track.last)
                 miss = min(abs(moved - expected), abs(moved - panned))
-                if miss < gate:  # a track that is well established has the first claim
+                # Across a long step the gate is wide enough for another head, so the tip's height must vouch for it.
+                if miss < (gate if self._level(sighting, track.last) else GATE):
+                    # A track that is well established has the first claim.
                     pairs.append((miss + GATE / len(track.views), index, track))
         owners: dict[int, Track] = {}
         for _, index, track in sorted(pairs, key=lambda pair: pair[0]):
@@ -144,6 +151,12 @@ class Tracker:
             owners[index].add(sighting, tuple(other.stem[0, 0] for other in sightings if other is not sighting))
             self._offer_portrait(owners[index], sighting, bgr, mask)
         return [owners[index] for index in range(len(sightings))]
+
+    def _level(self, one: Sighting, other: Sighting) -> bool:
+        """Whether the two tips are at one height, as driving leaves them; a hand-held camera's rise is allowed for."""
+        risen = (one.pose.rise_px - other.pose.rise_px) / self._focal_px
+        apart = one.rows[0] - other.rows[0]
+        return bool(min(abs(apart), abs(apart - risen)) < SAME_TIP)
 
     def _offer_portrait(self, track: Track, seen: Sighting, bgr: NDArray[np.uint8], mask: NDArray[np.uint8]) -> None:
         """Keeps the best frame of each third of the picture, since a leaf may hide the head from one side."""
@@ -179,7 +192,8 @@ class Tracker:
         for other in list(self.tracks):
             misses = [s.stem[0, 0] - track.slope_at(s.pose.sweep, parallax) for s in (other.first, other.last)]
             together = len(track.views.keys() & other.views.keys()) / min(len(track.views), len(other.views))
-            if max(map(abs, misses)) < SAME_PLANT and together <= 0.5:
+            level = any(self._level(view, other.last) for view in track.views.values())
+            if max(map(abs, misses)) < (SAME_PLANT if level else GATE) and together <= 0.5:
                 self.tracks.remove(other)
                 for view, sighting in other.views.items():
                     track.add(sighting, other.neighbours[sighting], other.frames[view])

@@ -3,32 +3,28 @@
 import math
 from collections import deque
 from dataclasses import dataclass, replace
-from statistics import median
 
 from edge.config.scan import MountSettings
-from edge.measure.lead_in import USUAL_PARALLAX, LeadIn
+from edge.measure.gauge import Gauge
 from edge.measure.lens import Lens
-from edge.measure.odometer import Gauge, Odometer
+from edge.measure.odometer import Odometer
+from edge.measure.positions import Positions
 from edge.measure.records import PassInfo
+from edge.measure.scale import NOMINAL_DISTANCE_M, Scale
+from edge.measure.slip import Slip
 from edge.measure.timing import Timing
 from edge.measure.wheels import LONG_STEP_S, STEADY_SHARE, Turn, Wheels
 from edge.mosaic.motion import Motion, Move
 from edge.mosaic.sketch import Sketch
 from edge.sources.frame import Frame
 
-NOMINAL_DISTANCE_M = 0.7  # keeps the mosaic and the tracker going without a scale; never reported
-DEPTH_ERROR, NEAR_ERROR, FAR_ERROR = 0.15, 0.5, 3.0  # of a step seen by depth, on near plants, on the rows behind
 NO_OVERLAP = 0.6  # of the picture's width
 COAST_S = 0.25  # a break this short is crossed at the last speed, to within about 2 cm
-FORWARD_AFTER_PAN = 0.5  # the first third of a metre settles which way is forward
 STOOD_PAN = 0.1  # so small a move across dropped frames shows that the robot stood
 STILL_PAN = 0.003
-STEM_PARALLAX = (0.8, 1.15)  # leaves move about as their stems do; beyond this, one of the two is in another row
-STEM_SAMPLES = 200  # several plants' sightings
 UNSCALED_PAN = 0.05  # 3 cm of travel without any scale is forgiven
 JUMP_M = 0.3  # a shorter step may only look too fast, from odometry that comes less often than frames
-SAME_SCALE = 0.1
-WORTH_A_NOTE_M, LEAD_IN_NOTE_M = 0.1, 0.03
+WORTH_A_NOTE_M, WORTH_A_NOTE_SHARE = 0.1, 0.04
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,7 @@ class Pose:
     x_m: float | None = None  # None without a scale, and after a break that nothing measured
     position_m: float | None = None  # the same place on the scale of the records
     epoch: int | None = None  # poses with the same epoch have the odometry's exact distance between them
+    frame: int = 0  # its number in the pass
     far_frames: int = 0  # how many frames so far were registered on the rows behind, for lack of near plants
 
 
@@ -52,17 +49,17 @@ class Travel:
     def __init__(self, lens: Lens, mount: MountSettings, info: PassInfo) -> None:
         self.pose = Pose()
         self.mirrored = False  # the last frame showed that the odometry counts the other way than was assumed
-        self._lens, self._mount, self._info = lens, mount, info
+        self._lens, self._live = lens, info.start_position_m is not None
         self._motion, self._gauge, self._wheels = Motion(lens), Gauge(), Wheels()
-        self._odometer, self._lead_in, self._timing = Odometer(self._gauge), LeadIn(self._gauge), Timing()
+        self._odometer, self._slip, self._timing = Odometer(self._gauge), Slip(), Timing()
+        self._scale = Scale(self._gauge, mount.distance_m if lens.known else None)
+        self._positions = Positions(info, self._gauge, self._odometer)
         self._x_m, self._registered = 0.0, (0.0, self.pose)  # x is kept up even while it cannot be reported
         self._time_s: float | None = None
         self._steps: deque[tuple[float, float]] = deque(maxlen=4)  # the last pans, with their durations
-        self._stem_parallaxes: deque[float] = deque(maxlen=STEM_SAMPLES)
         self._far_frames = 0
-        self._blind_s = self._forward = 0.0
+        self._blind_s = 0.0
         self._lost_at = ""
-        self._no_start = False  # nothing measured the way from a live pass's start to its first odometry
         self._unscaled_pan = 0.0
         self._frames = self._leaps = 0  # a leap is a step of the odometry that leaves two frames nothing in common
 
@@ -75,12 +72,14 @@ class Travel:
             self._odometer.begin_again()
         coasted = self._coast(step_s)
         move, sense = self._register(frame, sketch, wheels, coasted, step_s), self._gauge.sense
-        self._gauge.learn(move, reading)
+        self._gauge.learn(move, None if self._slip.slipping else reading)
         self.mirrored = (sense or 1) != (self._gauge.sense or 1)
-        if self._info.start_position_m is not None:
+        if self._live:
             self._find_start(move, reading, wheels, step_s)
 
         last = self.pose
+        unbroken = last.registered or bool(move and move.after_break)
+        was_slipping, slipped_m = self._slip.slipping, self._true_step_m(move if unbroken else None, wheels)
         if move is None:
             self._step_blind(None if wheels.impossible else reading, coasted, step_s, frame.depth is not None)
         else:
@@ -88,11 +87,14 @@ class Travel:
             start_x, start = (self._x_m, last) if move.after_break else self._registered
             if move.after_break and self._blind_s > COAST_S:
                 self._lost_at = self._lost_at or frame.name
-            if reading is not None and sense != self._gauge.sense:  # the odometry's way has just been learnt
+            if reading is not None and slipped_m is not None:
+                self._x_m = self._odometer.overrule(reading, start_x + slipped_m, first=not was_slipping)
+                sweep, scaled = move.pan, True
+            elif reading is not None and sense != self._gauge.sense:  # the odometry's way has just been learnt
                 self._x_m, sweep, scaled = self._odometer.accept(reading), move.pan, True
             elif reading is not None and wheels.resumed:
                 self._x_m, scaled = self._odometer.accept(reading), True
-                sweep = (self._x_m - start_x) / (self._distance_m() or NOMINAL_DISTANCE_M) if sense else move.pan
+                sweep = (self._x_m - start_x) / (self._scale.distance_m() or NOMINAL_DISTANCE_M) if sense else move.pan
             else:
                 sweep, scaled = self._step_seen(move, start_x, reading, wheels)
             self._blind_s, self._unscaled_pan = 0.0, self._unscaled_pan + (0 if scaled else move.pan)
@@ -102,26 +104,34 @@ class Travel:
             self._registered = self._x_m, self.pose
             if last.registered:
                 self._steps.append((pan, max(step_s, 0)))
-        unbroken = last.registered or (move and move.after_break)
         self._timing.add(move, wheels.step_m if unbroken else None, step_s)
-        if not self._forward and abs(self.pose.pan) > FORWARD_AFTER_PAN:
-            self._forward = math.copysign(1, self.pose.pan)
+        self._positions.learn_forward(self.pose.pan)
         self._time_s = frame.time_s
         return self.pose
 
+    def _true_step_m(self, move: Move | None, wheels: Turn) -> float | None:
+        """The step by depth, if the wheel is slipping. Sudden faults are left to the odometer."""
+        sense, believed = self._gauge.sense, self._odometer.trusted or self._slip.slipping
+        if move and move.metres is not None and wheels.step_m is not None and sense and believed:
+            return self._slip.follow(move.metres, sense * wheels.step_m)
+        self._slip.interrupt()
+        return None
+
     def _find_start(self, move: Move | None, reading: float | None, wheels: Turn, step_s: float) -> None:
         """A live pass counts from its first frame, and the odometry may begin later."""
+        lead_in = self._positions.lead_in
         if self._odometer.origin:
-            return self._lead_in.rescale(None if wheels.impossible else wheels.step_m, step_s)
+            return lead_in.rescale(None if wheels.impossible else wheels.step_m, step_s)
         if move and move.metres is None and not self._odometer.epoch:
-            self._lead_in.add(move, self._seen_metres(move)[0], step_s)
+            lead_in.add(move, self._scale.metres(move, self._odometer.trusted)[0], step_s)
         if reading is not None:
-            too_far = self._lead_in.too_long and abs(self._unscaled_pan) > UNSCALED_PAN
-            self._no_start = too_far or self._blind_s + (0 if move else step_s) > COAST_S or bool(self._lost_at)
+            too_far = lead_in.too_long and abs(self._unscaled_pan) > UNSCALED_PAN
+            lost = self._blind_s + (0 if move else step_s) > COAST_S or bool(self._lost_at)
+            self._positions.no_start = too_far or lost
 
     def _register(self, frame: Frame, sketch: Sketch, wheels: Turn, coasted_pan: float, step_s: float) -> Move | None:
         """After dropped frames, a likeness that does not fit the time that has passed is chance."""
-        distance_m, sense = self._distance_m() or NOMINAL_DISTANCE_M, self._gauge.sense
+        distance_m, sense = self._scale.distance_m() or NOMINAL_DISTANCE_M, self._gauge.sense
         expected = wheels.step_m * sense / distance_m if wheels.step_m is not None and sense else coasted_pan
         far_pan = NO_OVERLAP * self._lens.field
         if wheels.steady and abs(wheels.step_m or 0) > far_pan * max(distance_m, NOMINAL_DISTANCE_M):
@@ -147,37 +157,31 @@ class Travel:
 
     def _step_seen(self, move: Move, start_x: float, reading: float | None, wheels: Turn) -> tuple[float, bool]:
         """Moves x on. Returns the sweep since `start_x`, and whether a real scale stands behind the pictures' step."""
-        seen_m, error, scaled = self._seen_metres(move)
+        seen_m, error, scaled = self._scale.metres(move, self._odometer.trusted)
         step_m, error_m, rolling = start_x + seen_m - self._x_m, error * abs(seen_m), False
-        against = self._gauge.missed_reversal(move, wheels.step_m or 0)
+        against = self._gauge.missed_reversal(move, wheels.step_m or 0, blind_m=self._x_m - start_x)
         if wheels.steady and wheels.step_m and self._odometer.trusted and abs(move.pan) > STILL_PAN and not against:
             # The wheels roll on as before and the picture moves too, so a disagreement is the picture's mistake.
             step_m, error_m, rolling = wheels.step_m * (self._gauge.sense or 1), 0.0, True
         self._x_m = self._odometer.advance(reading, move.pan, step_m, error_m)
 
-        distance_m = self._distance_m()
-        if distance_m is None or (self._odometer.trusted and not self._gauge.sense):
+        sweep = self._scale.sweep(self._x_m - start_x)
+        if sweep is None or (self._odometer.trusted and not self._gauge.sense):
             return move.pan, scaled
-        only_far = self._gauge.distance_m() is None and self._gauge.distance_m(near=False)
-        sweep = (self._x_m - start_x) / distance_m * (USUAL_PARALLAX if only_far else 1)
         correcting = move.near and not rolling and abs(sweep - move.pan) > STEADY_SHARE * abs(move.pan)
         return move.pan if correcting else sweep, scaled
 
     def _step_blind(self, reading: float | None, coasted_pan: float, step_s: float, has_depth: bool) -> None:
         """For a frame that could not be registered: the odometry's word, or else the last speed."""
-        distance_m, last_x, last = self._distance_m(), self._x_m, self.pose
-        per_pan = distance_m or NOMINAL_DISTANCE_M
-        if not (has_depth or self._gauge.near_ready) and (far_m := self._gauge.distance_m(near=False)):
-            # Too short a sweep would join a head before the break to its neighbour after it.
-            guess_m = far_m / USUAL_PARALLAX
-            per_pan = median([self._gauge.distance_m() or guess_m, guess_m, self._configured_m() or NOMINAL_DISTANCE_M])
+        per_pan, last_x, last = self._scale.blind_distance_m(has_depth), self._x_m, self.pose
         if reading is None:
             self._x_m = self._odometer.advance(None, coasted_pan, coasted_pan * per_pan, 0)
             self._blind_s += step_s if step_s > 0 else math.inf
         else:
             self._x_m, self._blind_s = self._odometer.accept(reading), 0.0
         pan = (self._x_m - last_x) / per_pan if self._gauge.sense or reading is None else 0.0
-        self._settle(replace(last, pan=last.pan + pan, sweep=last.sweep + pan, registered=False), bool(distance_m))
+        pose = replace(last, pan=last.pan + pan, sweep=last.sweep + pan, registered=False)
+        self._settle(pose, scaled=bool(self._scale.distance_m()))
 
     def _settle(self, pose: Pose, scaled: bool) -> None:
         """Gives the pose its x, unless a guess lies behind it."""
@@ -187,37 +191,18 @@ class Travel:
         measured = odometer.trusted or (scaled and abs(self._unscaled_pan) < UNSCALED_PAN and self._blind_s <= COAST_S)
         x_m = self._x_m if measured and not self._lost_at else None
         epoch = odometer.epoch if odometer.trusted else None
-        self.pose = replace(pose, x_m=x_m, position_m=self.position_m(x_m), epoch=epoch, far_frames=self._far_frames)
+        pose = replace(pose, frame=self._frames, far_frames=self._far_frames)
+        self.pose = replace(pose, x_m=x_m, position_m=self.position_m(x_m), epoch=epoch)
 
     def mirror(self, pose: Pose) -> Pose:
         """Corrects an earlier pose, when `mirrored` says so."""
         origin = self._odometer.origin
         return replace(pose, x_m=2 * origin[1] - pose.x_m) if origin and pose.x_m and pose.epoch is not None else pose
 
-    def _distance_m(self) -> float | None:
-        return self._gauge.distance_m() or self._gauge.distance_m(near=False) or self._configured_m()
-
     def learn_stem(self, parallax: float, first: Pose, last: Pose) -> None:
         """Takes a stem's change of slope for a unit of pan, which ties the pan to a configured distance."""
-        if first.far_frames == last.far_frames and STEM_PARALLAX[0] < parallax < STEM_PARALLAX[1]:
-            self._stem_parallaxes.append(parallax)
-
-    def _configured_m(self) -> float | None:
-        parallax = median(self._stem_parallaxes or [1])
-        return self._mount.distance_m * parallax if self._mount.distance_m and self._lens.known else None
-
-    def _seen_metres(self, move: Move) -> tuple[float, float, bool]:
-        """The step by the pictures, its relative error, and whether a real scale stands behind it."""
-        if move.metres is not None:
-            ratio = self._gauge.depth_ratio or 1
-            return move.metres * (1 if self.depth_agrees else ratio), DEPTH_ERROR, True
-        error = min(NEAR_ERROR + self._gauge.scatter, FAR_ERROR) if move.near else FAR_ERROR
-        if learned_m := self._gauge.distance_m(move.near) or self._gauge.distance_m():
-            return move.pan * learned_m, error, True
-        configured_m = self._configured_m()
-        if configured_m and not self._odometer.trusted:
-            return (move.pan + move.missed_pan) * configured_m, error, True
-        return move.pan * NOMINAL_DISTANCE_M, FAR_ERROR, False
+        if first.far_frames == last.far_frames:
+            self._scale.learn_stem(parallax)
 
     @property
     def odometry_works(self) -> bool:
@@ -237,20 +222,11 @@ class Travel:
     @property
     def depth_agrees(self) -> bool | None:
         """Whether the depth sensor's metre and the odometry's are the same; None without both."""
-        ratio = self._gauge.depth_ratio
-        return None if ratio is None else bool(abs(ratio - 1) < SAME_SCALE)
+        return self._gauge.depth_agrees
 
     def position_m(self, x_m: float | None) -> float | None:
         """An x on the scale of the records."""
-        if x_m is None or self._no_start:
-            return None
-        forward = self._forward or math.copysign(1, self._x_m)
-        if self._info.start_position_m is None and self._odometer.origin:
-            reading, origin_x = self._odometer.origin
-            sense = self._gauge.sense or (1 if self._odometer.trusted else forward)
-            return reading + sense * (x_m - origin_x)
-        driven_m = forward * (x_m + self._lead_in.short_m)
-        return (self._info.start_position_m or 0) + (driven_m if self._info.direction == "up" else -driven_m)
+        return None if x_m is None else self._positions.of(x_m, self._x_m)
 
     def notes(self) -> list[str]:
         """What the grower should know of the positions."""
@@ -259,17 +235,15 @@ class Travel:
             notes.append("The odometry was stale or missing for part of the pass; the pictures bridged it.")
         if self._odometer.epoch:
             notes.append(f"The odometry jumped or slipped ({self._odometer.epoch}x); the pictures bridged it.")
-        if self.depth_agrees is False:
+        ratio = self._gauge.depth_ratio if self.depth_agrees is False else self._slip.usual_ratio
+        if ratio and abs(ratio - 1) > WORTH_A_NOTE_SHARE:
             notes.append(
-                f"The odometry counts {self._gauge.depth_ratio:.2f} m for each metre that the depth sensor sees; "
+                f"The odometry counts {ratio:.2f} m for each metre that the depth sensor sees; "
                 "check the wheel's calibration and the depth unit."
             )
         if self._leaps > self._frames / 2:
             notes.append("By the odometry, most frames are too far apart to overlap; check that it counts in metres.")
-        if self._no_start:
-            notes.append("Positions are unknown: the robot was already driving when the odometry began.")
-        elif (way_m := abs(self._lead_in.way_m)) > LEAD_IN_NOTE_M:
-            notes.append(f"The odometry began late; the first {way_m:.2f} m are an estimate.")
+        notes += self._positions.notes()
         if self._lost_at:
             notes.append(
                 f"Positions from frame {self._lost_at} on are unknown: nothing measured the stretch before it."
