@@ -1,5 +1,6 @@
 """What `train`, `eval` and `simulate` share."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -19,4 +20,6 @@ def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if error.name in ("moderngl", "pyhelios") and platform.machine() == "aarch64":
+            raise UsageError("The simulator does not run on Linux on ARM; render and train on x86") from error
         raise UsageError(f"This needs {error.name}. In trusscan's folder, run: pip install '.[{name}]'") from error

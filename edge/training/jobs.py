@@ -78,7 +78,7 @@ def tune(
             label_recordings(recordings, segmenter, row_limit_m, work / "learn", work / "check")
 
     once(label)
-    run = Run(recipe.model_copy(update={"rendered_frames": stage.rendered_frames, "crop_hw": stage.crop_hw}), work)
+    run = Run(recipe.model_copy(update={"rendered_frames": stage.rendered_frames}), work)
     pair.to(run.device)
     labelled = read_set(work / "learn")
     frames = [self_label.filled(real.labelled_sample(frame), pair.generator, run.device) for frame in labelled]

@@ -15,6 +15,7 @@ from edge.training.lighting import chance
 from edge.training.losses import Critics, supervised
 from edge.training.networks.compact import Compact, Painter, depth_of
 from edge.training.networks.paper import paper_generator
+from edge.training.recipe import Stage
 
 CYCLE_CROPS = 2
 GAN_GROUP = {"lr": 2e-4, "betas": (0.5, 0.999), "weight_decay": 0.0}
@@ -40,15 +41,22 @@ class Lesson(nn.Module):
         raise NotImplementedError
 
 
-def _mixed_precision(like: Tensor) -> torch.autocast:
-    return torch.autocast(like.device.type, torch.bfloat16, enabled=like.is_cuda, cache_enabled=False)
+def mixed_precision(like: Tensor) -> torch.autocast:
+    """16 bits, but for a CPU that would only emulate them."""
+    native = like.is_cuda or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(like.device.type, torch.bfloat16, enabled=native, cache_enabled=False)
 
 
 class CompactLesson(Lesson):
-    def __init__(self, generator: Compact, painter: Painter, diet: Diet, cycle_weight: float) -> None:
+    def __init__(self, generator: Compact, painter: Painter, diet: Diet, stage: Stage) -> None:
         super().__init__()
         self.generator, self.painter, self.critics = generator, painter, Critics(1)
-        self.diet, self.cycle_weight = diet, cycle_weight
+        self.diet, self.stage = diet, stage
+
+    def train(self, mode: bool = True) -> "CompactLesson":
+        super().train(mode)
+        self.generator.train(mode and not self.stage.frozen_norm)
+        return self
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
         body = [value for name, value in self.generator.named_parameters() if not name.startswith("detail.head.")]
@@ -67,11 +75,11 @@ class CompactLesson(Lesson):
             half[:CYCLE_CROPS],
             batch.planes[-CYCLE_CROPS:, samples.DEPTH, None].nan_to_num(samples.FARTHEST),
         )
-        with _mixed_precision(colour):
-            if not self.cycle_weight:
+        with mixed_precision(colour):
+            if not self.stage.cycle_weight:
                 maps = self.generator(batch.colour)
                 self.shown = [colour, depth_of(maps[:CYCLE_CROPS]).detach()]
-                return supervised(maps, batch.planes)
+                return supervised(maps, batch.planes, self.stage.no_tip_weight)
             painted = self.painter(depth)
             full = functional.interpolate(painted, scale_factor=float(contract.DEPTH_STRIDE), mode="bilinear")
             maps = self.generator(torch.cat([batch.colour, full.float()]).contiguous(memory_format=torch.channels_last))
@@ -82,7 +90,8 @@ class CompactLesson(Lesson):
         self.shown = [
             picture.detach() for picture in (colour, generated, returned_colour, depth, painted, returned_depth)
         ]
-        return supervised(maps[:count], batch.planes) | {name: self.cycle_weight * loss for name, loss in cycle.items()}
+        weighted = {name: self.stage.cycle_weight * loss for name, loss in cycle.items()}
+        return supervised(maps[:count], batch.planes, self.stage.no_tip_weight) | weighted
 
 
 class PaperLesson(Lesson):
@@ -99,7 +108,7 @@ class PaperLesson(Lesson):
     def forward(self) -> dict[str, Tensor]:
         drawn = (domain[torch.randint(len(domain), (self.batch,), device=domain.device)] for domain in self.domains)
         colour, depth = (torch.where(chance(x, self.batch, 0.5), x.flip(3), x) for x in drawn)
-        with _mixed_precision(colour):
+        with mixed_precision(colour):
             generated, painted = self.generator(colour), self.painter(depth)
             returned = self.painter(generated), self.generator(painted)
             losses: dict[str, Tensor] = self.critics((colour, depth), (painted, generated), returned)

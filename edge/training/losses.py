@@ -11,6 +11,7 @@ from edge.training.networks.compact import depth_of
 from edge.training.networks.paper import critic
 
 CYCLE_WEIGHT = 10.0  # against the adversarial loss, as in the original CycleGAN
+WORST_CELLS, QUIET_LOGIT = 4, -1.5  # about one peak, and a heat that is too low for a sure head
 
 
 def _known(target: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,7 +26,14 @@ def _cross_entropy(logit: Tensor, target: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logit, target, reduction="none")
 
 
-def supervised(maps: Tensor, planes: Tensor) -> dict[str, Tensor]:
+def _worst_false_tips(logit: Tensor, heat: Tensor, known: Tensor) -> Tensor:
+    """One false peak makes a false head, yet is lost in a sum over cells: so a crop with no tip pays for its worst."""
+    worst = logit.masked_fill(known == 0, -contract.LOGIT_GAIN).flatten(1).topk(WORST_CELLS).values
+    tipless = heat.amax((1, 2)) == 0
+    return (functional.softplus(worst - QUIET_LOGIT).mean(1) * tipless).mean()
+
+
+def supervised(maps: Tensor, planes: Tensor, no_tip_weight: float) -> dict[str, Tensor]:
     maps = maps.float()
     depth, organs = depth_of(maps)[:, 0], maps[:, contract.DEPTH_CHANNELS :]
     near, known = _known(planes[:, NEAR])
@@ -46,6 +54,10 @@ def supervised(maps: Tensor, planes: Tensor) -> dict[str, Tensor]:
         # Quality focal loss: the many cells that are already right fall silent.
         focal = _cross_entropy(logit, heat) * (logit.sigmoid() - heat) ** 2 * known[:, channel]
         losses[name] = weight * focal.sum() / (heat.sum() + 20 * len(maps))
+    if no_tip_weight:
+        tip = contract.TIP
+        worst = _worst_false_tips(organs[:, tip] * contract.LOGIT_GAIN, target[:, tip], known[:, tip])
+        losses["no tip"] = no_tip_weight * worst
     clear = contract.CLEAR
     losses["clear"] = 0.2 * _mean(
         _cross_entropy(organs[:, clear] * contract.LOGIT_GAIN, target[:, clear]), known[:, clear]

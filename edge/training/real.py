@@ -62,11 +62,7 @@ def cutout_sample(sample: Sample) -> Sample:
 
 
 def headless_sample(path: Path) -> Sample:
-    """A photo with no growing tip in it, mirrored sideways to fill a frame. Nothing else about it is known."""
-    photo = read_image(path)
-    width, height = FRAME_WH
-    tall = cv2.resize(photo, (round(photo.shape[1] * height / photo.shape[0]), height))
-    bgr = np.pad(tall, ((0, 0), (0, max(0, width - tall.shape[1])), (0, 0)), "reflect")[:, :width]
+    """A photo with no growing tip in it. Nothing else about it is known."""
     planes = samples.blank_planes()
     planes[[contract.STEM, contract.FLOWER]] = UNKNOWN
-    return Sample(np.asarray(bgr, np.uint8), planes)
+    return Sample(samples.fitted(read_image(path), cv2.INTER_LINEAR), planes)

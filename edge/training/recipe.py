@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from edge.config import read_toml
 from edge.config.section import Section
-from edge.errors import UsageError
 from edge.inference import contract
+from edge.training.recipe_file import read_numbers
 
 CropSide = Annotated[int, Field(ge=2 * contract.CANVAS_STEP_PX, multiple_of=contract.CANVAS_STEP_PX)]
 
@@ -20,11 +19,13 @@ class Stage(Section):
     headless: NonNegativeInt = 0
     rendered: NonNegativeInt = 0
     cycle_weight: float = Field(0, ge=0)
+    no_tip_weight: float = Field(0, ge=0)
+    frozen_norm: bool = False  # a small batch would spoil the statistics of normalisation
+    crop_hw: tuple[CropSide, CropSide] | None = None  # in place of the recipe's
 
 
 class TuneStage(Stage):
     rendered_frames: PositiveInt
-    crop_hw: tuple[CropSide, CropSide]
 
 
 class PaperStage(Stage):
@@ -43,8 +44,4 @@ class Recipe(Section):
 
 
 def read_recipe(path: Path) -> Recipe:
-    try:
-        return Recipe.model_validate(read_toml(path))
-    except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-        raise UsageError(f"{path}: {problems}") from error
+    return read_numbers(path, Recipe)

@@ -52,8 +52,14 @@ class Run:
             servings.append((self.headless, stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):
             servings.append((self.rendered, rendered))
-        lesson = CompactLesson(pair.generator, pair.painter, Diet(servings, self.recipe.crop_hw), stage.cycle_weight)
-        fit(lesson, stage.steps, stage.rate, self.work / name, self.device)
+        diet = Diet(servings, stage.crop_hw or self.recipe.crop_hw)
+        fit(
+            CompactLesson(pair.generator, pair.painter, diet, stage),
+            stage.steps,
+            stage.rate,
+            self.work / name,
+            self.device,
+        )
         return pair.eval()
 
     def calibration_tiles(self) -> list[NDArray[np.uint8]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,6 +40,13 @@ class Sample:
             cv2.imdecode(np.fromfile(f"{stem}{end}", np.uint8), cv2.IMREAD_UNCHANGED) for end in (".jpg", ".png")
         )
         return cls(np.asarray(bgr, np.uint8), np.asarray(planes, np.uint8).reshape(PLANES, *PLANE_HW))
+
+
+def fitted(picture: NDArray[Any], interpolation: int) -> NDArray[Any]:
+    """Scaled to a training frame's height, then cut or mirrored to its width."""
+    width, height = FRAME_WH
+    tall = cv2.resize(picture, (round(picture.shape[1] * height / len(picture)), height), interpolation=interpolation)
+    return cv2.copyMakeBorder(tall, 0, 0, 0, max(0, width - tall.shape[1]), cv2.BORDER_REFLECT)[:, :width]
 
 
 def blank_planes() -> NDArray[np.uint8]:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ from edge.sources.frame import Frame
 from edge.sources.recording import open_recording
 from edge.training.labelled import BACKGROUND, PLANT
 from edge.training.pictures import write_picture
-from edge.training.samples import FRAME_WH
+from edge.training.samples import fitted
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +39,6 @@ def _frames(recording: Path) -> list[Frame]:
     if len(kept) < LEAST_FRAMES:
         raise UsageError(f"{recording} has {len(kept)} frames with 16-bit depth; learning from it needs {LEAST_FRAMES}")
     return kept
-
-
-def _fitted(picture: NDArray[Any], interpolation: int) -> NDArray[Any]:
-    """Scaled to a training frame's height, then cut or mirrored to its width."""
-    width, height = FRAME_WH
-    tall = cv2.resize(picture, (round(picture.shape[1] * height / len(picture)), height), interpolation=interpolation)
-    return cv2.copyMakeBorder(tall, 0, 0, 0, max(0, width - tall.shape[1]), cv2.BORDER_REFLECT)[:, :width]
 
 
 def _bins(frame: Frame) -> NDArray[np.uint8]:
@@ -72,14 +64,14 @@ def _row_limit_m(recording: Path, frames: Sequence[Frame], segmenter: Segmenter)
 
 
 def _write(folder: Path, name: str, frame: Frame, limit_m: float) -> None:
-    bins = _fitted(_bins(frame), cv2.INTER_NEAREST_EXACT)
+    bins = fitted(_bins(frame), cv2.INTER_NEAREST_EXACT)
     valid = bins > 0
     near = (valid & (bins * SENSOR_BIN_M < limit_m)).astype(np.uint8)
     truth = np.where(valid & (near == 0), BACKGROUND, UNSURE).astype(np.uint8)
     truth[cv2.erode(near, np.ones((2 * EDGE_PX + 1,) * 2)) > 0] = PLANT
     coloured = jet_colours(np.bincount(bins[valid], minlength=LEVELS) + 1)[bins, 0] * valid[..., None]
     pictures = {
-        f"color/{name}.jpg": _fitted(frame.bgr, cv2.INTER_AREA),
+        f"color/{name}.jpg": fitted(frame.bgr, cv2.INTER_AREA),
         f"truth/{name}.png": truth,
         f"depth_coloured/{name}.png": coloured,
     }

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from safetensors.torch import load_file, save
 from torch import nn
 
-from edge.errors import UsageError
 from edge.training.networks.compact import Compact, Painter
+from edge.training.stored import read_weights, save_weights
 
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -17,18 +16,10 @@ class Generators(nn.Module):
         self.generator, self.painter = Compact(), Painter()
 
     def save(self, path: Path) -> None:
-        # Kernels are nearly all of the size; the statistics of normalisation need their full range.
-        state = {
-            name: (value.half() if value.dim() == 4 else value).contiguous().cpu()
-            for name, value in self.state_dict().items()
-        }
-        path.with_suffix(".part").write_bytes(save(state))
-        path.with_suffix(".part").replace(path)
+        save_weights(self, path)
 
     @classmethod
     def load(cls, path: Path) -> "Generators":
-        if not path.is_file():
-            raise UsageError(f"There are no weights to start from at {path}")
         pair = cls()
-        pair.load_state_dict(load_file(path))
+        pair.load_state_dict(read_weights(path))
         return pair.eval()

@@ -40,7 +40,7 @@ def test_labels_turn_zoom_and_mirror_with_the_picture():
 
 def test_unknown_labels_teach_nothing():
     maps = torch.randn(1, 11, 8, 8, requires_grad=True)
-    sum(losses.supervised(maps, torch.full((1, samples.PLANES + 1, 16, 16), torch.nan)).values()).backward()
+    sum(losses.supervised(maps, torch.full((1, samples.PLANES + 1, 16, 16), torch.nan), 1).values()).backward()
     assert not maps.grad.any()
 
 
@@ -53,3 +53,15 @@ def test_each_side_of_the_game_learns_only_from_its_own_loss():
     made[0].grad = None
     result["critics"].backward()
     assert all(p.grad is not None for p in critics.parameters()) and made[0].grad is None
+
+
+def test_a_crop_with_no_tip_pays_for_its_one_false_peak():
+    maps, planes = torch.full((2, 11, 32, 32), -1.0), torch.zeros(2, samples.PLANES + 1, 64, 64)
+    planes[1, contract.TIP, 10, 10] = 1
+
+    def paid(crop):
+        peaked = maps.clone()
+        peaked[crop, contract.DEPTH_CHANNELS + contract.TIP, 20:22, 20:22] = 0
+        return losses.supervised(peaked, planes, 1)["no tip"]
+
+    assert paid(0) > 0.8 and paid(1) < 0.01
