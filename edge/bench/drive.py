@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from edge.errors import UsageError
 from edge.imaging.cpu_mask import enlarge_depth
 from edge.inference.contract import ROW_EDGE
-from edge.inference.cpu_runner import CpuRunner
+from edge.segmenter import Segmenter
 from edge.sources.frame import Frame
 from edge.sources.recording import open_recording
 
@@ -23,7 +23,7 @@ MADE_UP_RANGE_M = 0.5, 0.75, 3.0  # at the nearest generated depth, the row's ed
 NOISE_AT_1_M, LAST_RETURN_M = 0.002, 2.8
 
 
-def copy_drive(source: Path, folder: Path, size_wh: tuple[int, int], count: int, runner: CpuRunner) -> bool:
+def copy_drive(source: Path, folder: Path, size_wh: tuple[int, int], count: int, segmenter: Segmenter) -> bool:
     """Writes a recording folder with the first `count` frames of the source. False if their depth had to be made up."""
     for part in ("color", "depth"):
         (folder / part).mkdir(parents=True)
@@ -33,7 +33,7 @@ def copy_drive(source: Path, folder: Path, size_wh: tuple[int, int], count: int,
             name = f"{index:05}"
             bgr = cv2.resize(frame.bgr, size_wh)
             cv2.imwrite(str(folder / "color" / f"{name}.jpg"), bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-            depth = frame.depth if frame.depth is not None else made_up_depth(runner.infer(frame.bgr).depth, frame)
+            depth = frame.depth if frame.depth is not None else made_up_depth(segmenter.segment(frame).depth, frame)
             cv2.imwrite(
                 str(folder / "depth" / f"{name}.png"), cv2.resize(depth, size_wh, interpolation=cv2.INTER_NEAREST)
             )

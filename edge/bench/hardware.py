@@ -55,7 +55,7 @@ class HardwareTrials:
         text = f"A scan, {mode}, does {fps:.0f} frames a second"
         text += f", at {watts:.1f} W and {joules:.2f} J a frame." if watts else "."
         if fps < camera.fps:
-            return "warn", f"{text} That is below camera.fps, so frames will be dropped."
+            return "warn", f"{text} That is below camera.fps, so a live pass may drop frames."
         if on_jetson() and not watts:
             return "warn", f"{text} Its power is unknown; see the board's line."
         return "ok", text

@@ -52,9 +52,9 @@ FRAME_RATE, WATTS, JOULES = "frames a second", "board watts", "joules a frame"
 
 def run_suite(source: Path, size_wh: tuple[int, int], count: int, config: Config, baselines: bool) -> Results:
     with TemporaryDirectory(prefix="trusscan-bench-") as folder, Segmenter(config) as segmenter:
-        drive, runner = Path(folder, "drive"), CpuRunner(load_model(config.model))
+        drive = Path(folder, "drive")
         results = Results(describe_machine() | {"back end": segmenter.backend, "model": segmenter.model_name})
-        if not copy_drive(source, drive, size_wh, count, runner):
+        if not copy_drive(source, drive, size_wh, count, segmenter):
             results.notes.append("The recording has no depth, so depth for timing was made up from the generator's.")
         _add_scans(results, drive, config, segmenter)
         with open_recording(drive) as recording:
@@ -78,7 +78,7 @@ def run_suite(source: Path, size_wh: tuple[int, int], count: int, config: Config
                 _add_baselines(results, frames[COLOUR], config, segmenter)
             except TrusscanError as error:  # the paper's engine may not fit a small board, which spoils none of ours
                 results.notes.append(f"The baselines are not timed: {error}")
-    _add_kernels(results, frames[COLOUR][len(frames[COLOUR]) // 2], config, runner)
+    _add_kernels(results, frames[COLOUR][len(frames[COLOUR]) // 2], config)
     return results
 
 
@@ -130,7 +130,7 @@ def _add_baselines(results: Results, frames: list[Frame], config: Config, segmen
     ratios["mosaic against the SCANS stitcher"] = stitching.mean_ms / stages["mosaic"].mean_ms
 
 
-def _add_kernels(results: Results, frame: Frame, config: Config, runner: CpuRunner) -> None:
+def _add_kernels(results: Results, frame: Frame, config: Config) -> None:
     """Wherever there is a GPU and pycuda, whichever back end is in use."""
     try:
         device = Device(cache_folder(config.engine_cache))
@@ -138,6 +138,7 @@ def _add_kernels(results: Results, frame: Frame, config: Config, runner: CpuRunn
         results.notes.append(f"The CUDA kernels are not timed: {error}")
         return
     try:
+        runner = CpuRunner(load_model(config.model))
         depth, channels = runner.infer(frame.bgr).depth, runner.context(shrink_canvas(frame.bgr)).shape[-1]
         timings = device.call(time_kernels, device, frame.bgr, depth, channels, config.mask, KERNEL_RUNS)
     finally:

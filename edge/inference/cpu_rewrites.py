@@ -1,5 +1,6 @@
 """Two layers that ONNX Runtime's integer kernels are slow at, rewritten into quick ones that give the same bytes."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,10 @@ class Rewriter:
     def __init__(self, nodes: Nodes, constants: Constants) -> None:
         self.nodes, self._constants = list(nodes), constants
         self._maker = {node.output[0]: node for node in nodes}
-        self._users = {name: [user for user in nodes if name in user.input] for name in self._maker}
+        self._users: dict[str, Nodes] = defaultdict(list)
+        for node in nodes:
+            for name in node.input:
+                self._users[name].append(node)
         for node in nodes:
             if node.op_type == "Resize":
                 self._repeat(node)
