@@ -100,13 +100,12 @@ def _place(**given: Any) -> dict[str, Any]:
     from pydantic import ValidationError
 
     from edge.publish.orders import Command
+    from edge.publish.reasons import reason
 
     try:
         command = Command(id="scan", action="start", **given)
     except ValidationError as error:
-        fault = error.errors()[0]
-        option = str(fault["loc"][0]).replace("_", "-")
-        raise UsageError(f"Wrong --{option}: {fault['msg'].removeprefix('Value error, ')}") from None
+        raise UsageError(f"Wrong --{reason(error).replace('_', '-')}") from None
     if given["direction"] and given["start_position_m"] is None:
         raise UsageError("--direction needs --start-position-m, the place along the row that it counts from")
     return {name: getattr(command, name) for name, value in given.items() if value is not None}

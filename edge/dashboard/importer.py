@@ -14,11 +14,11 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from edge.dashboard import intake
 from edge.dashboard.digests import seal
-from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store
 from edge.errors import TrusscanError
 from edge.measure.records import HeadRecord, PassSummary, Record
 from edge.publish.messages import MAX_MESSAGE_BYTES, HeadMessage, MosaicMessage, PassMessage, finding_type
+from edge.publish.reasons import reason
 from edge.publish.task_files import FORMAT
 from edge.tasks import HEADS, extra_tasks, task_kind
 

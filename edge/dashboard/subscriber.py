@@ -14,12 +14,12 @@ from edge.config.service import MqttSettings
 from edge.dashboard import intake
 from edge.dashboard.fleet import Fleet
 from edge.dashboard.payloads import READERS
-from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store
 from edge.errors import TrusscanError
 from edge.publish import messages as m
 from edge.publish.mqtt import Incoming, Link
 from edge.publish.orders import Ack, Command
+from edge.publish.reasons import reason
 from edge.tasks import TASKS
 
 log = logging.getLogger(__name__)

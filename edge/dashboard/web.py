@@ -12,10 +12,10 @@ from werkzeug.exceptions import HTTPException
 from edge.dashboard import corrections, crop, export, findings, passes
 from edge.dashboard.guard import Guard, add_headers
 from edge.dashboard.importer import import_scan
-from edge.dashboard.reasons import reason
 from edge.dashboard.store import Store, revision, used_bytes
 from edge.dashboard.subscriber import Subscriber
 from edge.errors import TrusscanError
+from edge.publish.reasons import reason
 from edge.tasks import EXTRA_TASKS, HEADS, TASKS
 
 LARGEST_UPLOAD_BYTES = 1_000_000_000

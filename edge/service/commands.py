@@ -5,6 +5,7 @@ import math
 import queue
 import threading
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -17,6 +18,7 @@ from edge.publish import messages as m
 from edge.publish.mqtt import Incoming
 from edge.publish.orders import MAX_ORDER_BYTES, Ack, Command, Odometry
 from edge.publish.outbox import Outbox
+from edge.publish.reasons import reason
 from edge.service.odometry import Odometer
 from edge.service.uplink import Uplink
 
@@ -24,7 +26,6 @@ log = logging.getLogger(__name__)
 
 WAITING_COMMANDS = 256
 QUIET_S = 10.0  # between log lines about refused messages, so that a faulty sender cannot fill the journal
-LONGEST_ERROR = 300
 
 Kind = TypeVar("Kind", bound=m.Message)
 
@@ -34,16 +35,15 @@ def parse(kind: type[Kind], payload: bytes) -> Kind:
     if len(payload) > MAX_ORDER_BYTES:
         raise TrusscanError(f"the message is longer than {MAX_ORDER_BYTES} bytes")
     try:
-        return kind.model_validate_json(payload.removeprefix(b"\xef\xbb\xbf"))
+        return kind.model_validate_json(payload.removeprefix(BOM_UTF8))
     except ValidationError as error:
-        faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
-        raise TrusscanError("; ".join(faults)[:LONGEST_ERROR]) from None
+        raise TrusscanError(reason(error)) from None
 
 
 def id_of(payload: bytes) -> str | int | None:
     """The id as it was sent, even from a command that is cut off or otherwise wrong."""
     with suppress(ValueError, AttributeError):
-        found = from_json(payload.removeprefix(b"\xef\xbb\xbf"), allow_partial=True).get("id")
+        found = from_json(payload.removeprefix(BOM_UTF8), allow_partial=True).get("id")
         if type(found) in (str, int):
             return found
     return None
@@ -102,8 +102,8 @@ class Inbox:
         outbox.remember(command.id, text, ack.encode().decode())
         return ack
 
-    def _count(self, leaf: str, reason: str) -> None:
+    def _count(self, leaf: str, cause: str) -> None:
         self.refused += 1
         if time.monotonic() - self._logged_s > QUIET_S:
             self._logged_s = time.monotonic()
-            log.warning("Refused a message on %s (%d so far): %r", leaf, self.refused, reason)
+            log.warning("Refused a message on %s (%d so far): %r", leaf, self.refused, cause)
