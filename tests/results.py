@@ -2,9 +2,14 @@
 
 import cv2
 import numpy as np
+from pycocotools import mask as coco
 
 from edge.measure.records import HeadRecord, iso_week
 from edge.scan.results import Plant
+
+
+def decode_rle(rle):
+    return coco.decode(dict(rle)) * np.uint8(255)
 
 
 def plant(info, number, picture_px=32):

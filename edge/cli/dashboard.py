@@ -47,11 +47,12 @@ def dashboard(
     elif not config.mqtt.broker:
         raise UsageError("No broker is set. Give --broker URL, or --no-broker to see only what is stored.")
 
-    from edge.dashboard.server import Dashboard, stop_signals, wait_for
+    from edge.dashboard.server import Dashboard
+    from edge.service.daemon import signals_noted, wait_for
 
-    with stop_signals() as signals, Dashboard(config) as running:
+    with signals_noted() as signalled, Dashboard(config) as running:
         typer.echo(f"The dashboard is at {running.url} and its store is {running.store.path}. Ctrl-C stops it.")
-        return wait_for(signals)
+        return wait_for(signalled)
 
 
 def _import(config: "Config", folders: list[Path]) -> None:

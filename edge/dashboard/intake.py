@@ -58,7 +58,7 @@ def add_heads(db: Connection, robot: str, heads: Iterable[HeadMessage]) -> int:
     changed, added = set(), 0
     for head in heads:
         x, y = head.mosaic_xy or (None, None)
-        values = {name: getattr(head, name) for name in COLUMNS} | {"mosaic_x": x, "mosaic_y": y}
+        values: dict[str, Any] = {name: getattr(head, name) for name in COLUMNS} | {"mosaic_x": x, "mosaic_y": y}
         _check_sizes(values)
         if not _known(db, "heads", {"pass_id": head.pass_id, "id": head.id}, head.thumbnail):
             values |= _enter(db, robot, HEADS, head)

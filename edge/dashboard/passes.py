@@ -66,7 +66,7 @@ def pass_view(db: Connection, pass_id: str, task: str = HEADS) -> dict[str, Any]
     if found is None or task not in {HEADS, *noted}:
         return None
     summary, tasks = json.loads(found["summary"] or "{}"), [name for name in TASKS if name in noted] or [HEADS]
-    view = dict(found) | {
+    view: dict[str, Any] = dict(found) | {
         "summary": summary or None,
         "tasks": tasks,
         "strips": _with_pictures(db, "strips", pass_id, "x_px"),

@@ -73,5 +73,5 @@ def _finding_reader(task: str) -> type[m.Message]:
     return type(task.capitalize(), (Finding, m.finding_type(task)), {"leaf": task, "__module__": __name__})
 
 
-_KINDS = Head, Pass, State, Stats, m.PreviewMessage, m.MosaicMessage, Ack, *map(_finding_reader, EXTRA_TASKS)
-READERS: dict[str, type[m.Message]] = {kind.leaf: kind for kind in _KINDS}
+_KINDS: list[type[m.Message]] = [Head, Pass, State, Stats, m.PreviewMessage, m.MosaicMessage, Ack]
+READERS = {kind.leaf: kind for kind in _KINDS} | {task: _finding_reader(task) for task in EXTRA_TASKS}

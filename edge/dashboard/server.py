@@ -2,16 +2,13 @@
 
 import logging
 import os
-import signal
 import socket
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from platformdirs import user_state_path
 from waitress.server import create_server
 
 from edge.config import Config
@@ -21,14 +18,13 @@ from edge.dashboard.store import Store
 from edge.dashboard.subscriber import Subscriber
 from edge.dashboard.web import new_app
 from edge.errors import TrusscanError
+from edge.service.daemon import state_folder
 
 THREADS = 8  # a few tablets that poll, beside a long export and a command that waits for its answer
-POLL_S = 0.1
 
 
 def open_store(settings: DashboardSettings) -> Store:
-    folder = settings.state_dir or Path(os.environ.get("STATE_DIRECTORY") or user_state_path("trusscan"))
-    return Store(folder, settings.max_store_gb)
+    return Store(state_folder(settings), settings.max_store_gb)
 
 
 class Dashboard:
@@ -96,21 +92,3 @@ def _serving(app: object, listener: socket.socket) -> Iterator[None]:
         server.task_dispatcher.shutdown(timeout=1)
         server.trigger.pull_trigger(lambda: server.asyncore.close_all(channels))  # its loop ends with its last socket
         thread.join(1)
-
-
-@contextmanager
-def stop_signals() -> Iterator[list[int]]:
-    """A list that Ctrl-C and SIGTERM add to; a handler may not take locks, so it is no Event."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    earlier = [signal.signal(number, lambda got, _frame: received.append(got)) for number in numbers]
-    try:
-        yield received
-    finally:
-        for number, handler in zip(numbers, earlier, strict=True):
-            signal.signal(number, handler)
-
-
-def wait_for(signals: list[int]) -> None:
-    while not signals:
-        time.sleep(POLL_S)

@@ -17,13 +17,14 @@ from edge.config.dashboard import DashboardSettings
 from edge.config.runtime import RuntimeSettings
 from edge.config.service import MqttSettings, ServiceSettings
 from edge.dashboard.passes import pass_view
-from edge.dashboard.server import Dashboard, stop_signals, wait_for
+from edge.dashboard.server import Dashboard
 from edge.demo import DRIVE
 from edge.demo.broker import embedded_broker, free_port
 from edge.errors import TrusscanError
 from edge.measure.records import HeadRecord
 from edge.publish.report_table import plants_table
 from edge.publish.scan_files import earlier_results
+from edge.service.daemon import signals_noted, wait_for
 from edge.service.service import Service
 
 ROBOT = "demo-robot"
@@ -37,7 +38,7 @@ def run_demo(config: Config, out: Path | None, once: bool) -> None:
     console = Console(highlight=False, markup=False)
     with ExitStack() as stack:
         _hush(stack)
-        signals = stack.enter_context(stop_signals())
+        signalled = stack.enter_context(signals_noted())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trusscan-demo-")))
         config = _isolated(config, stack.enter_context(embedded_broker()), folder)
         dashboard = stack.enter_context(Dashboard(config))
@@ -46,7 +47,7 @@ def run_demo(config: Config, out: Path | None, once: bool) -> None:
         service = stack.enter_context(Service(config, DRIVE, "simulated", written.put))
 
         def pause() -> None:
-            if signals:
+            if signalled():
                 raise TrusscanError("The demo was stopped before its pass had ended, so nothing was written.")
             if service.failed.is_set() or service.state.reason:
                 raise TrusscanError(service.state.reason)
@@ -64,7 +65,7 @@ def run_demo(config: Config, out: Path | None, once: bool) -> None:
             raise TrusscanError(" ".join(["The pass ended in a fault.", *found["summary"]["notes"]]))
         if not once:
             console.print(f"The dashboard stays at {dashboard.url} until you press Ctrl-C.", soft_wrap=True)
-            wait_for(signals)
+            wait_for(signalled)
 
 
 def _hush(stack: ExitStack) -> None:

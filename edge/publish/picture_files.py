@@ -1,5 +1,6 @@
 """The files that a picture command writes for each picture: their names, and writing them whole."""
 
+import errno
 import json
 import math
 from collections import Counter
@@ -16,6 +17,11 @@ from edge.errors import TrusscanError
 JSON = ".json"
 PICTURE_ENDINGS = MASK, DEPTH, OVERLAY = ".mask.png", ".depth.png", ".overlay.jpg"
 MAX_JPEG_PX = 65_000  # the format ends at 65,500, so a longer panorama's overlay is shrunk
+FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOTDIR)
+
+
+class FolderError(TrusscanError):
+    """The folder for the results takes no more files."""
 
 
 def result_names(pictures: Sequence[Path]) -> dict[Path, str]:
@@ -67,14 +73,18 @@ def write_whole(contents: Mapping[Path, bytes]) -> None:
     unfinished = {path: path.with_name(f".{path.name}.part") for path in contents}
     try:
         for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             unfinished[path].write_bytes(content)
         for path, part in unfinished.items():
             part.replace(path)
-    except BaseException:
+    except OSError as error:
+        if error.errno in FOLDER_FAULTS:
+            raise FolderError(f"{path} cannot be written: {error.strerror}. Choose another --out.") from error
+        raise
+    finally:
         for part in unfinished.values():
             with suppress(OSError):
                 part.unlink()
-        raise
 
 
 def _encode(ending: str, pixels: NDArray[Any]) -> bytes:

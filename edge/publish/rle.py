@@ -18,8 +18,3 @@ def encode_rle(mask: NDArray[np.uint8]) -> Rle:
     # pycocotools wants columns first, and OpenCV turns a picture several times as fast as NumPy does.
     packed = coco.encode(cv2.transpose(mask).T)
     return {"size": list(mask.shape), "counts": packed["counts"].decode("ascii")}
-
-
-def decode_rle(rle: Rle) -> NDArray[np.uint8]:
-    """The mask as 0 and 255. For masks that this program made: pycocotools trusts the counts."""
-    return np.ascontiguousarray(coco.decode(dict(rle))) * np.uint8(255)

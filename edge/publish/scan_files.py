@@ -74,10 +74,7 @@ class ScanWriter:
         for task, pictured in found.items():
             for name, content in task_tables(task, pictured).items():
                 (self._out / name).write_bytes(content)
-        heads = [e.record.model_dump(mode="json") | {"picture": e.picture, "mosaic_xy": e.mosaic_xy} for e in entries]
-        document: dict[str, object] = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": heads}
-        document["mosaic"] = preview and _describe(preview)
-        (self._out / "heads.json").write_text(json.dumps(document, indent=1))
+        (self._out / "heads.json").write_bytes(heads_json(summary, entries, preview))
         mosaics = MOSAICS if needs_generator(summary.tasks) else MOSAICS[:1]
         if preview:
             for number, name in enumerate(mosaics):
@@ -85,6 +82,13 @@ class ScanWriter:
                 (self._out / name).write_bytes(cv2.imencode(name[-4:], preview.panel(number), quality)[1].data)
         write_report(self._out, summary, entries, found, preview, mosaics)
         return [entry.record for entry in entries]
+
+
+def heads_json(summary: PassSummary, entries: Iterable[Entry], preview: Preview | None = None) -> bytes:
+    """The pass's own document, which it has whatever its tasks."""
+    heads = [e.record.model_dump(mode="json") | {"picture": e.picture, "mosaic_xy": e.mosaic_xy} for e in entries]
+    document = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": heads}
+    return json.dumps(document | {"mosaic": preview and _describe(preview)}, indent=1).encode()
 
 
 def _describe(preview: Preview) -> dict[str, object]:

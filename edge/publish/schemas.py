@@ -13,8 +13,8 @@ from edge.tasks import EXTRA_TASKS
 def json_schemas() -> dict[str, dict[str, Any]]:
     """By the topic's last level."""
     live = m.StateMessage, m.StatsMessage, m.MaskMessage, m.PreviewMessage, m.MosaicMessage, m.TargetMessage
-    stored = m.HeadMessage, m.PassMessage, *map(m.finding_type, EXTRA_TASKS)
-    kinds: tuple[type[m.Message], ...] = (*live, *stored, Command, Ack, Odometry)
+    kinds: list[type[m.Message]] = [*live, m.HeadMessage, m.PassMessage, Command, Ack, Odometry]
+    kinds += map(m.finding_type, EXTRA_TASKS)
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {kind.leaf: dialect | kind.model_json_schema(by_alias=True) for kind in kinds}
 

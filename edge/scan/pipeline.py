@@ -21,8 +21,8 @@ from edge.scan.crop_register import CropRegister
 from edge.scan.results import Finish, Plant, Step
 from edge.scan.target import nearest_tip
 from edge.scan.tasks import TaskRun
-from edge.scan.whole_view import WholeView
-from edge.segmenter import Segmentation, Segmenter
+from edge.scan.whole_view import Segments
+from edge.segmenter import Segmentation
 from edge.sources.frame import Frame
 from edge.tasks import HEADS
 from edge.tasks.interface import Sight, Task
@@ -37,7 +37,7 @@ class RowScan:
     def __init__(
         self,
         config: Config,
-        segmenter: Segmenter | WholeView,
+        segmenter: Segments,
         info: PassInfo,
         mosaic_dir: Path | None = None,
         tasks: Mapping[str, Task] | None = None,

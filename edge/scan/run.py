@@ -13,8 +13,8 @@ from edge.publish.scan_files import CHUNKS, ScanWriter, earlier_results
 from edge.scan.pipeline import RowScan
 from edge.scan.shrink import shrink_large, with_mask_for
 from edge.scan.tasks import TaskShelf
-from edge.scan.whole_view import WholeView
-from edge.segmenter import Segmentation, Segmenter
+from edge.scan.whole_view import Segments
+from edge.segmenter import Segmentation
 from edge.sources.ahead import map_ahead
 from edge.sources.frame import Frame
 from edge.sources.recording import Recording
@@ -40,7 +40,7 @@ def scan_recording(
     recording: Recording,
     out: Path,
     config: Config,
-    segmenter: Segmenter | WholeView,
+    segmenter: Segments,
     info: PassInfo,
     publish: bool = False,
     on_frame: Callable[[], None] = lambda: None,

@@ -9,17 +9,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_state_path
-
 from edge.config import Config
-from edge.config.service import ServiceSettings
 from edge.errors import TrusscanError
 from edge.measure.records import HeadRecord, PassSummary, along_the_row
 from edge.publish.messages import PassMessage
 from edge.publish.outbox import Outbox
-from edge.publish.scan_files import CHUNKS, ScanWriter
+from edge.publish.report import Entry
+from edge.publish.scan_files import CHUNKS, ScanWriter, heads_json
 from edge.publish.spreadsheet import records_csv
-from edge.publish.task_files import FORMAT, PICTURES, table_names, task_tables, with_pictures
+from edge.publish.task_files import PICTURES, table_names, task_tables, with_pictures
+from edge.service.daemon import state_folder
 from edge.tasks import HEADS, TASKS, extra_tasks
 
 log = logging.getLogger(__name__)
@@ -29,10 +28,6 @@ EVERY_S = 1.0
 TABLES = {"pass.json"}.union(*map(table_names, TASKS))  # the numbers; all else in a pass's folder is pictures
 PASS_FOLDERS = "[0-9]*T[0-9]*-????????"  # nothing else is ever deleted
 WAITING_REPORTS = 3  # passes that end faster than they can be written get their tables only
-
-
-def state_folder(settings: ServiceSettings) -> Path:
-    return settings.state_dir or Path(os.environ.get("STATE_DIRECTORY") or user_state_path("trusscan"))
 
 
 class Archive:
@@ -180,13 +175,9 @@ def _heads_json(folder: Path, summary: PassSummary, heads: list[HeadRecord]) -> 
         written = (folder / "heads.json").read_bytes()
         json.loads(written)
         return written
-    entries = []
-    for number, head in enumerate(heads, 1):
-        picture = f"{PICTURES}/{number}.jpg"
-        kept = picture if (folder / picture).exists() else ""
-        entries.append(head.model_dump(mode="json") | {"picture": kept, "mosaic_xy": None})
-    document = {"format": FORMAT, "pass": summary.model_dump(mode="json"), "heads": entries, "mosaic": None}
-    return json.dumps(document, indent=1).encode()
+    pictures = (f"{PICTURES}/{number}.jpg" for number in range(1, len(heads) + 1))
+    kept = (picture if (folder / picture).exists() else "" for picture in pictures)
+    return heads_json(summary, (Entry(head, picture, None) for head, picture in zip(heads, kept, strict=True)))
 
 
 def _size(folder: Path) -> int:

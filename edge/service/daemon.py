@@ -1,4 +1,4 @@
-"""Runs a command that holds the camera as a process: until a signal, and with an exit that never hangs."""
+"""What the long-running commands share: a state folder, an end on a signal, and an exit that never hangs."""
 
 import logging
 import os
@@ -8,8 +8,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from edge.config.dashboard import DashboardSettings
+from edge.config.service import ServiceSettings
 
 LAST_THREADS_S = 0.2
+POLL_S = 0.1
+
+
+def state_folder(settings: ServiceSettings | DashboardSettings) -> Path:
+    return settings.state_dir or Path(os.environ.get("STATE_DIRECTORY") or user_state_path("trusscan"))
 
 
 @contextmanager
@@ -25,6 +36,11 @@ def signals_noted() -> Iterator[Callable[[], bool]]:
     finally:
         for kind, handler in before.items():
             signal.signal(kind, handler)
+
+
+def wait_for(signalled: Callable[[], bool]) -> None:
+    while not signalled():
+        time.sleep(POLL_S)
 
 
 def exit_if_hung(status: int, *names: str) -> None:

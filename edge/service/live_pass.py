@@ -140,7 +140,7 @@ class LivePass:
 
     def _dated(self, record: Dated) -> Dated:
         when, doubt = self._clock.check(record.time)
-        notes = [note for note in record.note.split("; ") if clock.UNSET not in note]  # ours knows more
+        notes: list[str] = [note for note in record.note.split("; ") if clock.UNSET not in note]  # ours knows more
         note = "; ".join(filter(None, [*notes, doubt and f"time not trusted: {doubt}"]))
         return record.model_copy(update={"time": when, "iso_week": iso_week(when), "note": note})
 

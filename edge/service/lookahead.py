@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from edge.inference.session import core_count
-from edge.scan.whole_view import WholeView
+from edge.scan.whole_view import Segments
 from edge.segmenter import Segmentation, Segmenter
 from edge.sources.frame import Frame
 from edge.sources.live import Feed
@@ -24,7 +24,7 @@ class Lookahead:
     """For one thread. It works one frame ahead and no more, so that results stay fresh."""
 
     def __init__(self, feed: Feed, segmenter: Segmenter) -> None:
-        self.segmenter: Segmenter | WholeView = segmenter  # a pass may put its own here, before its first frame
+        self.segmenter: Segments = segmenter  # a pass may put its own here, before its first frame
         self._feed = feed
         self._overlap = segmenter.backend != "cpu" or core_count() >= CORES_TO_OVERLAP
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="lookahead")

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 IDLE_S = 0.1
 LATENCIES = 300  # ten seconds of frames
 MAX_UNWRITTEN = 2000  # changes that may wait in memory for a full disk: some 30 MB
+LATE_START_S = 5.0  # later than this, the sender may have given up and the robot moved on
 MAX_FAILED_PASSES = 3  # in a row; a lost GPU context, say, needs a new process
 
 
@@ -61,11 +62,14 @@ class Scanner:
 
     def _open_tasks(self, names: tuple[str, ...]) -> None:
         """On the caller's thread: a first engine build would stall the pipeline's until the watchdog bites."""
+        began_s = time.monotonic()
         try:
             self._parts.shelf.take(names)
         except Exception as error:
             log.error("A task cannot run: %s", error, exc_info=not isinstance(error, TrusscanError))
             raise TrusscanError(str(error)) from error
+        if time.monotonic() - began_s > LATE_START_S:
+            raise TrusscanError("preparing the task's model took too long to start now; it is ready, so start again")
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -17,10 +18,10 @@ from edge.publish.outbox import Outbox
 from edge.scan.tasks import TaskShelf
 from edge.segmenter import Segmenter
 from edge.service import clock
-from edge.service.archive import Archive, state_folder
+from edge.service.archive import Archive
 from edge.service.board import BoardWatch
 from edge.service.commands import Inbox
-from edge.service.daemon import exit_if_hung, signals_noted
+from edge.service.daemon import exit_if_hung, signals_noted, state_folder
 from edge.service.live_pass import Parts, close_interrupted
 from edge.service.notify import notify, still_building
 from edge.service.odometry import Odometer
@@ -38,6 +39,16 @@ WATCHDOG_S = 0.5
 STUCK_S = 10.0  # no frame takes this long
 # Seconds after `stop` is called; with the goodbye to the broker, it all fits in five.
 PASS_ENDED_BY_S, DELIVERED_BY_S = 2.0, 2.5
+OPENING_NEWS_S = 5.0
+
+
+def _open_tasks(shelf: TaskShelf, names: tuple[str, ...]) -> None:
+    """A first engine build takes longer than systemd would wait unasked."""
+    with ThreadPoolExecutor(1) as opener:
+        opening = opener.submit(shelf.take, names)
+        while wait([opening], OPENING_NEWS_S).not_done:
+            still_building("Preparing the tasks' models")
+    opening.result()
 
 
 class Service:
@@ -69,7 +80,7 @@ class Service:
             resources.callback(segmenter.close)
             shelf = TaskShelf(config)
             resources.callback(shelf.close)
-            shelf.take(config.tasks)
+            _open_tasks(shelf, config.tasks)
             resources.pop_all()
         kind = source_kind or ("recording" if isinstance(self.feed, Replay) else "camera")
         self._parts = Parts(config, kind, segmenter, shelf, odometer, outbox, archive, uplink)

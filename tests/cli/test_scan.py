@@ -12,11 +12,11 @@ import pytest
 from pytest import approx
 
 from edge.errors import TrusscanError
-from edge.publish.rle import decode_rle
 from edge.publish.scan_files import FILES, MOSAICS
 from edge.scan.score import score_pass
 from tests.broker import Listener, Mosquitto, until
 from tests.doubles.row import HEIGHT, LENS, WIDTH, Row, some_plants
+from tests.results import decode_rle
 
 COLUMNS = (
     "id, greenhouse, row, side, pass_id, time, iso_week, position_m, distance_m, tip_height_m, stem_diameter_mm, "

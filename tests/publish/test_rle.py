@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from edge.publish.rle import decode_rle, encode_rle
+from edge.publish.rle import encode_rle
+from tests.results import decode_rle
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

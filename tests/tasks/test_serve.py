@@ -11,7 +11,7 @@ from edge.measure.records import PassInfo, stamp, summarise
 from edge.publish.messages import finding_type
 from edge.publish.outbox import Outbox
 from edge.publish.payloads import pass_message
-from edge.service import service, uplink
+from edge.service import scanner, service, uplink
 from tests.broker import Listener, Mosquitto, Wire, until
 from tests.doubles.tasks import MEASURES, Counting, as_generator
 
@@ -77,6 +77,23 @@ def test_a_pass_that_a_crash_cut_off_is_closed_with_its_findings(robot, broker, 
         (summary,) = until(lambda: broker[1]["passes"])
     assert (summary["ending"], summary["findings"]["fruit"]["counts"]) == ("interrupted", {"ripe": 2, "green": 1})
     assert len((tmp_path / "passes" / info.pass_id / "fruit.csv").read_text().splitlines()) == 4
+
+
+def test_a_start_that_had_to_wait_for_its_model_does_not_act_late(robot, broker, monkeypatch):
+    with robot() as running:
+        broker[1].state("idle")
+        monkeypatch.setattr(scanner, "LATE_START_S", -1)
+        assert "start again" in broker[1].answer(START | {"tasks": ["net"]})["error"]
+        assert running.state.current_pass is None
+
+
+def test_systemd_is_asked_to_wait_while_a_configured_task_opens(robot, monkeypatch):
+    told = []
+    monkeypatch.setattr(service, "OPENING_NEWS_S", 0.01)
+    monkeypatch.setattr(service, "still_building", told.append)
+    monkeypatch.setattr(Counting, "__init__", lambda *_: until(lambda: told) and None)
+    with robot("fruit"):
+        assert "Preparing" in told[0]
 
 
 def test_a_task_that_cannot_run_refuses_the_start_and_is_no_fault_of_the_robot(robot, broker, monkeypatch):
