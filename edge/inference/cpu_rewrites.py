@@ -74,7 +74,7 @@ class Rewriter:
             self._constants[name] = np.concatenate([self._constants[name]] * answers)
         folded = wide.reshape(-1, colours, rows, blocks, FOLD_PX).transpose(0, 4, 1, 2, 3)
         self._constants[parameters[0].input[0]] = folded.reshape(-1, FOLD_PX * colours, rows, blocks)
-        geometry = {"strides": [stride_y, 1], "pads": [top, blocks - 1, bottom, 0]}
+        geometry: dict[str, Any] = {"strides": [stride_y, 1], "pads": [top, blocks - 1, bottom, 0]}
         self._replace(conv, [helper.make_node("Conv", conv.input, conv.output, **geometry)])
 
         chain = _Chain(turn.output[0], self._constants)
@@ -101,7 +101,9 @@ class _Chain:
     def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         output = f"{self._prefix}.{len(self.nodes)}"
         names = [value if isinstance(value, str) else f"{output}.{n}" for n, value in enumerate(inputs)]
-        self._constants |= {name: value for name, value in zip(names, inputs, strict=True) if name is not value}
+        self._constants |= {
+            name: value for name, value in zip(names, inputs, strict=True) if not isinstance(value, str)
+        }
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 

@@ -12,7 +12,7 @@ from edge.imaging.canvas import Panels
 CHUNK_PX = 512
 INDEX = "index.json"
 SUFFIXES = (".jpg", ".depth.jpg", ".mask.png")  # in the order of Panels
-JPEG = [cv2.IMWRITE_JPEG_QUALITY, 90]
+ENCODINGS = {".jpg": [cv2.IMWRITE_JPEG_QUALITY, 90], ".png": [cv2.IMWRITE_PNG_BILEVEL, 1]}  # a bit a pixel is quicker
 
 
 class MosaicIndex(BaseModel):
@@ -41,7 +41,7 @@ def save_chunk(folder: Path, number: int, panels: Panels) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for panel, pixels in enumerate(panels):
         path = chunk_path(folder, number, panel)
-        path.write_bytes(cv2.imencode(path.suffix, pixels, JPEG if path.suffix == ".jpg" else [])[1].data)
+        path.write_bytes(cv2.imencode(path.suffix, pixels, ENCODINGS[path.suffix])[1].data)
 
 
 def load_chunk(folder: Path | None, number: int, panel: int) -> NDArray[np.uint8] | None:

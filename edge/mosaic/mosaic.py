@@ -76,6 +76,8 @@ class Mosaic:
         self._margin = round(MARGIN * self._height)
         self._canvas_hw = self._height + 2 * self._margin, (math.ceil(self._width / CHUNK_PX) + 1) * CHUNK_PX
         self._canvas = new_canvas(*self._canvas_hw)
+        size = self._canvas_hw[0], CHUNK_PX
+        self._blank = Panels(*(np.zeros(shape, np.uint8) for shape in ((*size, 3), size, size)))
         self._held = range(0)  # the chunks on the canvas
         self._fronts: dict[int, Front] = {}  # by direction: +1 is the right end
         self._waiting: dict[int, View] = {}  # the farthest good frame beyond each end
@@ -142,10 +144,8 @@ class Mosaic:
         strips = [self._release(number) for number in self._held if number not in chunks]
         for number in chunks:
             if number not in self._held:
-                size = self._canvas_hw[0], CHUNK_PX
                 saved = (load_chunk(self._folder, number, panel) for panel in range(3))
-                blank = (np.zeros(shape, np.uint8) for shape in ((*size, 3), size, size))
-                panels = (new if old is None else old for old, new in zip(saved, blank, strict=True))
+                panels = (new if old is None else old for old, new in zip(saved, self._blank, strict=True))
                 self._canvas.write(number * CHUNK_PX, Panels(*panels))
         self._held = chunks
         return strips
