@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from edge.scan.score import read_pass
-from edge.sources.sidecars import read_odometry
+from edge.sources.odometry_file import read_odometry
 
 TIMES = 10
 

@@ -1,6 +1,5 @@
 """Runs a picture command over files and folders, several pictures at a time, without losing what is there."""
 
-import errno
 import hashlib
 import logging
 import threading
@@ -12,9 +11,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from edge.errors import TrusscanError, UsageError
-from edge.inference.session import MAX_THREADS, core_count
-from edge.publish.picture_files import JSON, is_result, result_names, stored_fingerprint, write_results
+from edge.errors import UsageError, explain
+from edge.inference.session import MAX_THREADS
+from edge.machine import core_count
+from edge.publish.picture_files import JSON, FolderError, is_result, result_names, stored_fingerprint, write_results
 from edge.sources.ahead import map_ahead
 from edge.sources.frame import Frame
 from edge.sources.images import read_header
@@ -23,7 +23,6 @@ from edge.sources.stills import Still, find_stills
 log = logging.getLogger(__name__)
 
 LARGE_PX = 8_000_000  # larger pictures take turns, so that memory does not grow with the number of cores
-FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)  # the next picture would fare no better
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class PictureBatch:
     def _fingerprint(self, still: Still) -> str:
         digest = hashlib.sha256((self._job.recipe + still.camera.model_dump_json(exclude_defaults=True)).encode())
         for file in filter(None, (still.colour, still.depth)):
-            digest.update(file.read_bytes())
+            with suppress(OSError):  # it is named when it is read
+                digest.update(file.read_bytes())
         return digest.hexdigest()[:16]
 
     def _protect(self, overwrite: bool) -> None:
@@ -83,7 +83,7 @@ class PictureBatch:
         sources = {file.resolve() for still in self._names for file in (still.colour, still.depth) if file}
         in_the_way = []
         for still, name in self._names.items():
-            with suppress(OSError):  # an unreadable picture writes nothing, and is named when its turn comes
+            with suppress(OSError):  # a name that is too long is reported when its turn comes
                 files = (self._out / (name + ending) for ending in (JSON, *self._job.endings))
                 present = [file for file in files if file.exists()]
                 if clash := next((file for file in present if file.resolve() in sources), None):
@@ -105,7 +105,6 @@ class PictureBatch:
             if name != still.colour.stem:
                 log.warning("%s shares its name with another picture; its results are called %s.", still.colour, name)
         with self._job.start() as examine:
-            self._out.mkdir(parents=True, exist_ok=True)
             threads = min(core_count(), MAX_THREADS)
             with closing(map_ahead(lambda still: self._do(examine, still), self._names, threads)) as outcomes:
                 yield from outcomes
@@ -120,8 +119,10 @@ class PictureBatch:
                 about = {"image": still.colour.name, "fingerprint": self._fingerprint(still)}
                 document = {**about, "width": width, "height": height, **findings.document}
                 write_results(self._out, name, document, findings.pictures)
-        except (TrusscanError, OSError) as error:
-            if getattr(error, "errno", None) in FOLDER_FAULTS:
+        except FolderError:  # the next picture would fare no better
+            raise
+        except Exception as error:
+            if not (cause := explain(error)):
                 raise
-            return Outcome(name, None, str(error) if str(still.colour) in str(error) else f"{still.colour}: {error}")
+            return Outcome(name, None, cause if str(still.colour) in cause else f"{still.colour}: {cause}")
         return Outcome(name, document, problem)

@@ -16,6 +16,7 @@ from edge.config.runtime import RuntimeSettings
 from edge.config.scan import MeasureSettings, MountSettings
 from edge.config.service import CameraSettings, MqttSettings, ServiceSettings, TargetSettings
 from edge.errors import UsageError
+from edge.sources.small_files import read_text
 from edge.tasks import HEADS, Tasks
 
 if sys.version_info >= (3, 11):
@@ -23,6 +24,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+MAX_TOML_BYTES = 1_000_000
 ENV_PREFIX = "TRUSSCAN_"
 CONFIG_VARIABLE = "TRUSSCAN_CONFIG"  # names the file itself, so it is no setting
 
@@ -61,7 +63,7 @@ def load_config(path: Path | None = None, options: Mapping[str, Any] | None = No
         table = tree
         for part in tables:
             table = table.setdefault(part, {})
-        table[name] = Path(value).expanduser() if _is_path(known[key], value) else value
+        table[name] = _expanded(value) if _is_path(known[key], value) else value
         origins[key] = origin
     try:
         return Config.model_validate(tree)
@@ -80,11 +82,7 @@ def setting_types(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[st
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
 
@@ -96,7 +94,7 @@ def _from_file(path: Path, known: Mapping[str, Any]) -> Iterator[tuple[str, Any,
             raise UsageError(f"The setting {key} stands twice in {path}.")
         seen.add(key)
         if _is_path(known.get(key), value):
-            value = path.parent / Path(value).expanduser()  # the same file, wherever the command is started
+            value = path.parent / _expanded(value)  # the same file, wherever the command is started
         yield key, value, str(path)
 
 
@@ -132,6 +130,10 @@ def _slip(kind: Any, value: Any) -> str | None:
 
 def _is_path(kind: Any, value: Any) -> bool:
     return isinstance(value, str) and bool(value) and _allows(kind, Path)
+
+
+def _expanded(path: str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises when the user is unknown)
 
 
 def _hint(word: str, choices: list[str]) -> str:

@@ -63,6 +63,8 @@ def _read_callipers(path: Path, summary: PassSummary) -> Truth:
     for row in _rows_of_pass(sheet, summary):
         values, where = {name: column[row] for name, column in columns.items()}, f"{path}, line {sheet.lines[row]}"
         if values[place] is None:
+            if any(values[name] is not None for name in MEASURED):
+                raise UsageError(f"{where} has measurements but no {place}; fill that in, or remove the line")
             continue
         if (values.get("plant") or 0) % 1:
             raise UsageError(f"{where}: plant {values['plant']} is not a whole number")

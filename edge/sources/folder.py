@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 from edge.errors import TrusscanError, UsageError
 from edge.sources.ahead import map_ahead
+from edge.sources.camera_file import CameraFile, read_camera
 from edge.sources.frame import Frame
-from edge.sources.images import list_images, read_depth, read_header, read_oriented
+from edge.sources.images import list_images, read_header
 from edge.sources.layout import by_frame, find_layout, frame_key
-from edge.sources.sidecars import CameraFile, Reading, read_camera, read_odometry
+from edge.sources.odometry_file import Reading, check_units, read_odometry
+from edge.sources.stills import Still
 
 SIZE_SAMPLES = 9  # enough headers to outvote a stray picture
-MAX_STEP_M, MIN_STEPS = 1.0, 3  # frames a metre apart share nothing; three steps outvote a jump
-NO_READING = Reading("", None, None)
 
 
 class RecordingFolder:
@@ -32,7 +31,8 @@ class RecordingFolder:
         self.odometry = read_odometry(layout.odometry) if layout.odometry else {}
         self._depths = by_frame(list_images(layout.depth)) if layout.depth and not rgb_only else {}
         self._size_wh = self._usual_size()
-        self._check_odometry_unit(path)
+        if layout.odometry:
+            check_units(layout.odometry, [self._reading(picture) for picture in self.pictures])
         self._report_missing(path)
 
     def _usual_size(self) -> tuple[int, int] | None:
@@ -42,15 +42,8 @@ class RecordingFolder:
                 sizes[read_header(picture)[0]] += 1
         return sizes.most_common(1)[0][0] if sizes else None
 
-    def _check_odometry_unit(self, path: Path) -> None:
-        places = (self.odometry.get(frame_key(picture.name), NO_READING).position_m for picture in self.pictures)
-        known = [(number, at) for number, at in enumerate(places) if at is not None]
-        steps = [abs(b - a) / (m - n) for (n, a), (m, b) in pairwise(known) if a != b]
-        if len(steps) >= MIN_STEPS and median(steps) > MAX_STEP_M:
-            raise UsageError(
-                f"{path}: position_m in odometry.csv moves {median(steps):.3g} m from one frame to the next; "
-                "if it is in centimetres or millimetres, convert it to metres"
-            )
+    def _reading(self, picture: Path) -> Reading:
+        return self.odometry.get(frame_key(picture.name), Reading())
 
     def _report_missing(self, path: Path) -> None:
         keys = {frame_key(picture.name) for picture in self.pictures}
@@ -66,7 +59,7 @@ class RecordingFolder:
 
     def first_time_s(self) -> float | None:
         """The first picture's time in odometry.csv."""
-        return self.odometry.get(frame_key(self.pictures[0].name), NO_READING).time_s
+        return self._reading(self.pictures[0]).time_s
 
     def frames(self) -> Generator[Frame, None, None]:
         """Decodes ahead on a thread."""
@@ -78,27 +71,20 @@ class RecordingFolder:
                     yield frame
 
     def _load(self, picture: Path) -> tuple[Frame | None, str]:
+        still = Still(picture, self._depths.get(frame_key(picture.name)), self._camera)
         try:
-            bgr, orientation = read_oriented(picture)
+            size_wh = read_header(picture)[0]
+            self._size_wh = self._size_wh or size_wh
+            if size_wh != self._size_wh:
+                return None, "{} is {}x{}, but the other frames are {}x{}; it is skipped".format(
+                    picture, *size_wh, *self._size_wh
+                )
+            frame, problem = still.read()
+        except UsageError:  # camera.json fits none of the frames
+            raise
         except TrusscanError as error:
             return None, f"{error}; the frame is skipped"
-        size_wh = bgr.shape[1], bgr.shape[0]
-        self._size_wh = self._size_wh or size_wh
-        if size_wh != self._size_wh:
-            return None, "{} is {}x{}, but the other frames are {}x{}; it is skipped".format(
-                picture, *size_wh, *self._size_wh
-            )
-        key, depth, problem = frame_key(picture.name), None, ""
-        try:
-            if key in self._depths:
-                depth = read_depth(self._depths[key], bgr.shape[:2], orientation)
-            elif self._depths:
-                problem = f"frame {picture.stem} has no depth picture; its colour is used alone"
-        except TrusscanError as error:
-            problem = f"{error}; the frame's colour is used alone"
-        reading = self.odometry.get(key, NO_READING)
-        intrinsics = self._camera.intrinsics(size_wh, orientation)
-        frame = Frame(
-            picture.stem, bgr, reading.time_s, depth, self._camera.depth_scale, intrinsics, reading.position_m
-        )
-        return frame, problem
+        if self._depths and not still.depth:
+            problem = f"frame {picture.stem} has no depth picture; its colour is used alone"
+        reading = self._reading(picture)
+        return replace(frame, time_s=reading.time_s, odometry_m=reading.position_m), problem

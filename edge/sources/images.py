@@ -1,5 +1,6 @@
 """Finds and reads picture files."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,12 @@ from edge.errors import TrusscanError, UsageError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 80_000_000  # a 110,000 x 720 panorama; about 240 MB once decoded
+MAX_SIDE_PX = 120_000
+TIFF_STARTS = (b"II", b"MM")
+SENSOR_BITS = (8, 10, 12, 16)  # a machine-vision camera leaves the upper bits of a 16-bit file empty
 WIDENED_BYTE = 257  # an 8-bit picture saved as 16-bit holds only multiples of this (or of 256)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -36,20 +42,28 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
+        raise _too_large(path)
+
+
+def _too_large(path: Path) -> TrusscanError:
+    limits = f"{MAX_PIXELS // 1_000_000} megapixels, or {MAX_SIDE_PX:,} px a side"
+    return TrusscanError(f"{path} has more than {limits}; cut it into parts")
+
+
 def read_header(path: Path) -> tuple[tuple[int, int], int]:
-    """The upright width and height, and the EXIF orientation (1 to 8). A picture past MAX_PIXELS is refused here."""
-    too_large = TrusscanError(f"{path} has more than {MAX_PIXELS // 1_000_000} megapixels; cut it into parts")
+    """The upright width and height, and the EXIF orientation (1 to 8). A picture past the limits is refused here."""
     try:
         with Image.open(path) as header:
             width, height = header.size
-            if width * height > MAX_PIXELS:
-                raise too_large
+            check_size(path, width, height)
             # The base class's getexif: a PNG's own would decode the whole picture to look behind it.
             orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1)
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise _too_large(path) from None
     except (OSError, SyntaxError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or "it is not a picture, or it is damaged"
+        cause = getattr(error, "strerror", None) or "it is not a picture of 8 or 16 bits, or it is damaged"
         raise TrusscanError(f"{path} cannot be read: {cause}") from error
     orientation = orientation if orientation in range(1, 9) else 1
     turned = orientation >= 5 and header.format != "TIFF"  # Pillow gives a TIFF's size upright
@@ -64,20 +78,26 @@ def turn_upright(pixels: NDArray, orientation: int) -> NDArray:
     return pixels if flip is None else cv2.flip(pixels, flip)
 
 
-def decode(path: Path, flags: int) -> NDArray:
-    """The pixels as they are stored. Decoding from memory makes a cut-off JPEG an error, not a half-grey picture."""
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+def _decode(path: Path, flags: int, orientation: int) -> NDArray:
+    """The pixels, turned. Decoding from memory makes a cut-off JPEG an error, not a half-grey picture."""
+    content = np.fromfile(path, np.uint8)
+    pixels = cv2.imdecode(content, flags)
     if pixels is None:
-        raise TrusscanError(f"{path} cannot be read: it is cut off or damaged")
-    return pixels
+        raise TrusscanError(f"{path} cannot be read: it is cut off, damaged, or not of 8 or 16 bits")
+    turned = content[:2].tobytes() in TIFF_STARTS  # OpenCV turns these itself, whatever it is told
+    return pixels if turned else turn_upright(pixels, orientation)
 
 
 def read_oriented(path: Path) -> tuple[NDArray[np.uint8], int]:
     """The upright BGR picture, and the EXIF orientation that made it so."""
     orientation = read_header(path)[1]
-    if path.suffix.lower() in (".tif", ".tiff"):  # OpenCV turns these itself, whatever it is told
-        return decode(path, cv2.IMREAD_COLOR), orientation
-    return turn_upright(decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), orientation), orientation
+    bgr = _decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION, orientation)
+    if bgr.dtype == np.uint16:
+        used_bits = int(bgr.max()).bit_length()
+        bgr = (bgr >> (next(bits for bits in SENSOR_BITS if bits >= used_bits) - 8)).astype(np.uint8)
+    if bgr.dtype != np.uint8:
+        raise TrusscanError(f"{path} holds {bgr.dtype} values; save it with 8 or 16 bits")
+    return bgr, orientation
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
@@ -88,7 +108,7 @@ def read_image(path: Path) -> NDArray[np.uint8]:
 def read_depth(path: Path, colour_hw: tuple[int, ...], colour_orientation: int = 1) -> NDArray[np.uint16]:
     """A sensor's depth picture, upright like its colour picture. Anything that is not true depth is an error."""
     orientation = read_header(path)[1]
-    depth = decode(path, cv2.IMREAD_UNCHANGED)
+    depth = _decode(path, cv2.IMREAD_UNCHANGED, orientation)
     if depth.ndim != 2:
         raise TrusscanError(f"{path} is a coloured picture, not 16-bit depth")
     if depth.dtype != np.uint16:
@@ -98,8 +118,7 @@ def read_depth(path: Path, colour_hw: tuple[int, ...], colour_orientation: int =
         raise TrusscanError(f"{path} is an 8-bit picture saved as 16-bit, not depth")
     already_upright = colour_orientation >= 5 and depth.shape == colour_hw and colour_hw[0] != colour_hw[1]
     if orientation == 1 and not already_upright:
-        orientation = colour_orientation
-    depth = turn_upright(depth, orientation)
+        depth = turn_upright(depth, colour_orientation)
     if depth.shape != colour_hw:
         raise TrusscanError(
             f"{path} is {depth.shape[1]}x{depth.shape[0]}, so it is not aligned to its "

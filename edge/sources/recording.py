@@ -11,12 +11,12 @@ import cv2
 from edge.errors import TrusscanError, UsageError
 from edge.sources.folder import RecordingFolder
 from edge.sources.frame import Frame
-from edge.sources.images import IMAGE_SUFFIXES
+from edge.sources.images import IMAGE_SUFFIXES, check_size
+from edge.sources.odometry_file import UNIX_TIMES_S
 
 log = logging.getLogger(__name__)
 
 REALSENSE_SUFFIXES = (".bag", ".db3")
-UNIX_TIMES_S = (1.5e9, 4e9)  # a time in this range (2017 to 2096) is a date, not seconds since the start
 WHOLE_VIDEO = 0.9  # a container's frame count is an estimate when the frame rate varies
 
 
@@ -45,6 +45,7 @@ class Recording:
             video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
             if not video.isOpened():
                 raise TrusscanError(f"{path} is not a recording folder, a readable video, a .bag or a .db3")
+            check_size(path, int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
             self.frame_count = max(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT))) or None
             self._frames = self._video_frames(video)
 

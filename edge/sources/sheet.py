@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import UsageError
+from edge.sources.small_files import read_text
 
 SEPARATORS = ",;\t|"
-MAX_SHEET_BYTES = 50_000_000  # a day of odometry at 30 frames a second is smaller
+MAX_SHEET_BYTES = 20_000_000  # five hours of odometry at 30 frames a second
 HEADER_WITHIN_LINES = 50
 NOT_MEASURED = frozenset({"", "-", "--", "nan", "na", "n/a", "#n/a", "null", "none"})
 SUMMARY_ROWS = frozenset({"total", "sum", "mean", "average", "median"})
@@ -53,30 +54,25 @@ class Sheet:
         return number
 
 
-def _heading(cell: str) -> str:
+def plain_heading(cell: str) -> str:
     """`Position (m)`, `positionM` and `position_m` are the same heading."""
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
 def read_sheet(path: Path, headings: Mapping[str, Collection[str]], required: Collection[Collection[str]]) -> Sheet:
     """Reads the columns in `headings` (name -> other spellings); the header has one of each group in `required`."""
+    lines = io.StringIO(read_text(path, MAX_SHEET_BYTES, errors="replace")).readlines()
+    names = {plain_heading(spelling): name for name, others in headings.items() for spelling in (name, *others)}
     try:
-        if path.stat().st_size > MAX_SHEET_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_SHEET_BYTES // 1_000_000} MB")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        names = {_heading(spelling): name for name, others in headings.items() for spelling in (name, *others)}
-        lines = io.StringIO(text).readlines()
         for at, line in enumerate(lines[:HEADER_WITHIN_LINES]):
             for separator in SEPARATORS:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                header = [names.get(_heading(cell)) for cell in cells]
+                header = [names.get(plain_heading(cell)) for cell in cells]
                 if all(set(group) & set(header) for group in required):
                     return _read_rows(path, lines, at, separator, header)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}") from error
     except csv.Error as error:
         raise UsageError(f"{path} cannot be read: {error}; save it as CSV UTF-8") from error
-    wanted = " and ".join(" or ".join(group) for group in required)
+    wanted = ", and ".join(" or ".join(group) for group in required)
     raise UsageError(f"{path} has no header row with the columns {wanted}; save it as CSV UTF-8 with those headings")
 
 
@@ -91,7 +87,7 @@ def _read_rows(path: Path, lines: list[str], header_at: int, separator: str, hea
         cells = [cell.strip() for cell in row]
         if sum(map(bool, cells)) < min(2, len(header)) or lines[line - 1] == lines[header_at]:
             continue  # an empty row, a remark, or the header again
-        if _heading(next(filter(None, cells))) in SUMMARY_ROWS:
+        if plain_heading(next(filter(None, cells))) in SUMMARY_ROWS:
             continue
         if any(cells[len(header) :]):
             raise UsageError(

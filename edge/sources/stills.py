@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from edge.errors import TrusscanError
+from edge.sources.camera_file import CameraFile, read_camera
 from edge.sources.frame import Frame
 from edge.sources.images import find_images, list_images, read_depth, read_oriented
 from edge.sources.layout import COLOUR_NAMES, Layout, by_frame, find_layout, frame_key
-from edge.sources.sidecars import CameraFile, read_camera
 
 PAIRED_COLOUR = re.compile(rf"(?<![a-z])({'|'.join(COLOUR_NAMES)})(?![a-z])", re.IGNORECASE)  # 12_color, rgb_12
 
@@ -19,7 +19,7 @@ PAIRED_COLOUR = re.compile(rf"(?<![a-z])({'|'.join(COLOUR_NAMES)})(?![a-z])", re
 class Still:
     colour: Path
     depth: Path | None = None
-    camera: CameraFile = CameraFile()  # noqa: RUF009 (it is frozen)
+    camera: CameraFile = field(default_factory=CameraFile)
 
     def read(self) -> tuple[Frame, str]:
         """The upright frame, and why its depth had to be left out, if it had."""

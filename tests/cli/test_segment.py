@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -93,6 +95,35 @@ def test_an_input_is_never_replaced(trusscan, tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EROFS, errno.EACCES])
+def test_a_full_or_read_only_folder_is_named_once_and_keeps_its_results(trusscan, tmp_path, monkeypatch, fault):
+    folder, out, write = save(tmp_path / "rangée 1/é.png").parent, tmp_path / "déjà vu", Path.write_bytes
+    save(folder / "f.png")
+    assert trusscan("segment", folder, "--out", out).status == 0
+    before = contents(out)
+    save(folder / "é.png", 50)
+
+    def refuse_overlays(path, content):
+        if "overlay" in path.name:
+            raise OSError(fault, os.strerror(fault))
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", refuse_overlays)
+    outcome = trusscan("segment", folder, "--out", out, "--overwrite")
+    assert (outcome.status, outcome.err.count(os.strerror(fault)), contents(out)) == (1, 1, before)
+    assert str(out) in outcome.err
+
+
+def test_a_picture_that_runs_out_of_memory_is_named_and_the_rest_are_done(trusscan, tmp_path, monkeypatch):
+    def draw(bgr, _):
+        return np.empty(1 << 60, np.uint8) if len(bgr) == 50 else bgr
+
+    monkeypatch.setattr("edge.segment_batch.draw_overlay", draw)
+    outcome = trusscan("segment", save(tmp_path / "a.png", 50), save(tmp_path / "b.png"), "--out", tmp_path / "out")
+    assert (outcome.status, {name[0] for name in contents(tmp_path / "out")}) == (1, {"b"})
+    assert "a.png: Out of memory" in outcome.err
+
+
 @pytest.mark.parametrize(
     ("option", "message"), [("--backend=tensorrt", "TensorRT does not load"), ("--model=.", "context.onnx")]
 )
@@ -104,12 +135,12 @@ def test_a_missing_back_end_or_model_is_an_error_and_no_fallback(trusscan, tmp_p
     assert not (tmp_path / "out").exists()
 
 
-def test_build_engines_leaves_two_checked_engines(trusscan, cuda, tmp_path, monkeypatch):
+def test_build_engines_leaves_a_checked_engine_for_each_graph(trusscan, cuda, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", StandIn(load_model(), cuda))
     monkeypatch.setenv("TRUSSCAN_ENGINE_CACHE", str(tmp_path))
     outcome = trusscan("build-engines")
-    assert (outcome.status, outcome.out.count("agrees with the reference")) == (0, 2)
-    assert len(list(tmp_path.glob("*.engine"))) == 2
+    assert outcome.status == 0
+    assert outcome.out.count("agrees with the reference") == len(list(tmp_path.glob("*.engine"))) >= 2
 
 
 def test_help_loads_no_heavy_library():

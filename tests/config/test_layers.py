@@ -32,6 +32,7 @@ def test_a_file_from_notepad_reads_like_a_clean_one(file):
 def test_a_path_in_the_file_counts_from_the_file(file, tmp_path):
     config = load_config(file('model = "mine"\nengine_cache = "~/engines"'))
     assert (config.model, config.engine_cache) == (tmp_path / "mine", Path.home() / "engines")
+    assert load_config(file('model = "~typo-for-home/x"')).model == tmp_path / "~typo-for-home/x"
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,8 @@ def test_a_wrong_file_is_refused_with_the_key(file, text, message):
 def test_an_unreadable_file_is_refused_with_the_cause(file, tmp_path):
     with pytest.raises(UsageError, match="not UTF-8"):
         load_config(file("threads = 1", "utf-16"))
+    with pytest.raises(UsageError, match="larger than 1 MB"):
+        load_config(file("#" * 1_000_001))
     with pytest.raises(UsageError, match="No such file"):
         load_config(tmp_path / "absent.toml")
 

@@ -58,6 +58,7 @@ def test_calliper_sheets_in_several_forms_score_alike(tmp_path, sheet):
     ("sheet", "cause"),
     [
         ("position_m,diameter\n1,1.05\n", "another unit"),
+        ("position_m,diameter,flowering_height\n1,10,120\n,9,110\n", "line 3 has measurements but no position_m"),
         ("position_m,flowering_height\n1,12\n2,15\n", "centimetres"),
         ("row,position_m,diameter\n11,1,10\n12,1,9\n", "--row"),
         ("diameter\n10\n", "position_m or plant"),

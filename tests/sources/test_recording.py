@@ -114,6 +114,32 @@ def test_odometry_in_centimetres_or_millimetres_is_refused_but_a_jump_or_sparse_
         assert len(play(tmp_path)[0]) == 13
 
 
+@pytest.mark.parametrize("ticks", [1, 10**3, 10**6, 10**9])
+def test_a_unix_time_in_any_unit_is_read_as_seconds(folder, ticks):
+    rows = "".join(f"{n},{(1_750_000_000 + n) * ticks},{n / 10}\n" for n in NUMBERS)
+    (folder / "odometry.csv").write_text("frame,time_s,position_m\n" + rows)
+    assert [frame.time_s - 1_750_000_000 for frame in play(folder)[0]] == approx(NUMBERS)
+
+
+def test_times_that_a_spreadsheet_rounded_to_one_value_are_not_used(folder):
+    (folder / "odometry.csv").write_text("frame,time_s,position_m\n1,1.75E+09,0\n2,1.75E+09,0.1\n10,1.75E+09,0.2\n")
+    assert [frame.time_s for frame in play(folder)[0]] == [None] * 3
+
+
+def test_times_in_milliseconds_are_refused_but_a_stop_for_each_picture_is_not(tmp_path):
+    def write(step_s, step_m):
+        rows = "".join(f"{n},{n * step_s},{n * step_m}\n" for n in range(5))
+        (tmp_path / "odometry.csv").write_text("frame,time,position\n" + rows)
+
+    for number in range(5):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), COLOUR)
+    write(33, 0.017)
+    with pytest.raises(UsageError, match="milliseconds"):
+        play(tmp_path)
+    write(30, 0.25)
+    assert len(play(tmp_path)[0]) == 5
+
+
 def test_an_empty_position_keeps_the_time(folder):
     (folder / "odometry.csv").write_text(ODOMETRY.replace("0.625", ""))
     frame = play(folder)[0][1]
@@ -182,7 +208,30 @@ def test_the_lens_follows_resized_pictures_but_not_cropped_ones(folder):
         play(folder)
 
 
-@pytest.mark.parametrize(("text", "cause"), [('{"depth_scale": 1000}', "depth_scale is 1000"), ("{fx", "JSON")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"imageWidth": 64, "image_height": 48, "fx": 60, "fy": 61, "cx": 30, "cy": 20, "Depth Units": "0.001"}',
+        '\ufeff{"fx": 60, "fy": 61, "ppx": 30, "ppy": 20, "depth_scale": null, "coeffs": [0, 0, 0, 0, 0]}',
+    ],
+)
+def test_camera_files_of_other_tools(folder, text):
+    (folder / "camera.json").write_text(text, encoding="utf-8")
+    assert_clean(folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"depth_scale": 1000}', "depth_scale is 1000"),
+        ("{fx", "JSON"),
+        ('{"width": 64, "height": 48, "intrinsic_matrix": [60, 0, 0, 0, 61, 0, 30, 20, 1]}', "no fx"),
+        ('{"focal_x": 60}', "no fx"),
+        ('{"fx": 60, "depth_scale_mm": 0.1}', "in metres"),
+        ('{"fx": 60, "ppx": 30, "cx": 31}', "ppx twice"),
+        ('{"fx": 120, "ppx": 63.5, "ppy": 47.5}', "add the width and height"),
+    ],
+)
 def test_a_wrong_camera_file_names_the_fault(folder, text, cause):
     (folder / "camera.json").write_text(text)
     with pytest.raises(UsageError, match=cause):
