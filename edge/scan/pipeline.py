@@ -9,8 +9,9 @@ from edge.config import Config
 from edge.errors import TrusscanError
 from edge.imaging.canvas import Panels
 from edge.inference.cpu_runner import Lap, no_lap
+from edge.measure.coverage import Coverage
 from edge.measure.lens import Lens
-from edge.measure.quality import Coverage, judge
+from edge.measure.quality import judge
 from edge.measure.records import Ending, Gap, PassInfo, summarise
 from edge.measure.sighting import Sighting, one_a_stem
 from edge.measure.tracker import Tracker

@@ -6,7 +6,7 @@ import time
 from collections import deque
 
 from edge.publish.orders import Odometry
-from edge.sources.live import ForeignClock
+from edge.sources.foreign_clock import ForeignClock
 
 SAMPLES = 512  # seconds' worth at any usual rate
 SPEED_BASE_S = 0.1  # over less, the jitter of arrival would swamp the speed

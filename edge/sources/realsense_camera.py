@@ -14,7 +14,8 @@ from typing import Any
 
 from edge.config.service import CameraSettings
 from edge.errors import TrusscanError
-from edge.sources.live import Capture, Feed, ForeignClock
+from edge.sources.foreign_clock import ForeignClock
+from edge.sources.live import Capture, Feed
 from edge.sources.realsense import Rig, depth_scale_m, paired, sdk
 from edge.sources.realsense_device import Exposure, by_sensor, choose_device, choose_modes, info, try_option
 
