@@ -15,7 +15,7 @@ SHORTEST_M = 0.5  # a count for each metre means nothing over less
 
 class Digest(BaseModel):
     counts: dict[str, int]  # by the task's `counted_by`
-    sums: dict[str, tuple[int, float]]  # by column: how many were measured, and their sum
+    sums: dict[str, tuple[float, float]]  # by column: the weight of what was measured, and its weighted sum
     ends_m: tuple[float, float] | None  # of the records' positions
     length_m: float | None  # what was driven, or what the records span if that is more
 
@@ -34,17 +34,18 @@ def digest_of(db: Connection, pass_id: str, task: str, stored: str | None = None
     kind = task_kind(task)
     rows = db.execute("SELECT record FROM findings WHERE pass_id = ? AND task = ?", (pass_id, task))
     records = [json.loads(text) for (text,) in rows]
-    values = {
-        name: [record[name] for record in records if record.get(name) is not None]
-        for name in ("position_m", *kind.summarised)
-    }
-    positions_m = values.pop("position_m")
+    positions_m = [record["position_m"] for record in records if record["position_m"] is not None]
+    sums: dict[str, tuple[float, float]] = {}
+    for name in kind.summarised:
+        # A stretch of cover weighs as much as it is long.
+        if pairs := [(abs(one.get("length_m") or 1), one[name]) for one in records if one.get(name) is not None]:
+            sums[name] = sum(weight for weight, _ in pairs), sum(weight * value for weight, value in pairs)
     ends_m = (min(positions_m), max(positions_m)) if positions_m else None
     driven = db.execute("SELECT json_extract(summary, '$.length_m') FROM passes WHERE pass_id = ?", (pass_id,))
     length_m = max(driven.fetchone()[0] or 0, ends_m[1] - ends_m[0] if ends_m else 0)
     return Digest(
         counts=Counter(record.get(kind.counted_by) or "" for record in records),
-        sums={name: (len(measured), sum(measured)) for name, measured in values.items() if measured},
+        sums=sums,
         ends_m=ends_m,
         length_m=length_m if length_m >= SHORTEST_M else None,
     )
@@ -70,7 +71,7 @@ def each_stretch_once(newest_first: Iterable[Digest]) -> list[Digest]:
 def totals(digests: Sequence[Digest]) -> dict[str, Any]:
     """Counts, means and counts for each metre, the last only from passes that have a length."""
     counts, along = Counter[str](), Counter[str]()
-    sums: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    sums: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for digest in digests:
         counts.update(digest.counts)
         along.update(digest.counts if digest.length_m else {})

@@ -156,7 +156,8 @@ def _summary(scan: _Scan, read: Read) -> PassMessage:
 def _strips(pass_id: str, mosaic: _Mosaic, read: Read) -> Iterator[MosaicMessage]:
     """What the robot would have sent. It deletes chunks when space is short, so some may be missing."""
     for chunk in mosaic.chunks:
-        jpeg, shown = io.BytesIO(), (0, -chunk.y_px, chunk.width_px, mosaic.frame_height_px - chunk.y_px)
+        left, right = max(0, mosaic.x_px - chunk.x_px), min(chunk.width_px, mosaic.x_px + mosaic.width_px - chunk.x_px)
+        jpeg, shown = io.BytesIO(), (left, -chunk.y_px, right, mosaic.frame_height_px - chunk.y_px)
         try:
             picture = Image.open(io.BytesIO(read(chunk.file, MAX_MESSAGE_BYTES) or b""), formats=["JPEG"])
             if picture.width * picture.height > LARGEST_CHUNK_PX:
@@ -164,9 +165,10 @@ def _strips(pass_id: str, mosaic: _Mosaic, read: Read) -> Iterator[MosaicMessage
             picture.reduce(SHRINK, shown).save(jpeg, "JPEG", quality=JPEG_QUALITY)
         except (OSError, ValueError, Image.DecompressionBombError):
             continue
-        yield MosaicMessage(
-            **dict(chunk), pass_id=pass_id, height_px=mosaic.frame_height_px, jpeg=_text(jpeg.getvalue())
-        )
+        place: dict[str, Any] = {"x_px": chunk.x_px + left, "width_px": right - left}
+        place["left_m"] = mosaic.left_m if left else chunk.left_m
+        place["right_m"] = mosaic.right_m if right < chunk.width_px else chunk.right_m
+        yield MosaicMessage(**place, pass_id=pass_id, height_px=mosaic.frame_height_px, jpeg=_text(jpeg.getvalue()))
 
 
 def _text(picture: bytes) -> str:

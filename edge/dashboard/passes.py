@@ -13,7 +13,7 @@ from edge.dashboard import findings
 from edge.dashboard.crop import target_of
 from edge.dashboard.row_weeks import spread
 from edge.measure.records import SUMMARISED
-from edge.tasks import EXTRA_TASKS, HEADS, TASKS, extra_tasks
+from edge.tasks import EXTRA_TASKS, HEADS, TASKS, extra_tasks, needs_generator
 
 # An outlier lies past Tukey's fences. The least spread keeps measuring noise in a very even row from counting.
 FENCE = 1.5
@@ -27,7 +27,7 @@ MEASURES_TASK = "(SELECT ifnull(max(task = :task), :task = 'heads') FROM pass_ta
 def places(db: Connection) -> dict[str, Any]:
     """Every name that a filter can take, and the pass that came in last: of all passes, and of each task's."""
     weeks = "SELECT iso_week FROM row_weeks UNION SELECT iso_week FROM pass_tasks WHERE task != 'heads' ORDER BY 1"
-    about = {task: findings.describe(task) for task in EXTRA_TASKS} | {HEADS: {"title": "Plants"}}
+    about = {task: findings.describe(task) for task in EXTRA_TASKS} | {HEADS: {"title": "Tomato heads"}}
     return _rows_and_latest(db, None) | {
         "sides": [side for (side,) in db.execute("SELECT DISTINCT side FROM passes ORDER BY 1")],
         "weeks": [week for (week,) in db.execute(weeks)],
@@ -69,6 +69,7 @@ def pass_view(db: Connection, pass_id: str, task: str = HEADS) -> dict[str, Any]
     view: dict[str, Any] = dict(found) | {
         "summary": summary or None,
         "tasks": tasks,
+        "masks": needs_generator(tasks),
         "strips": _with_pictures(db, "strips", pass_id, "x_px"),
         "gaps": summary.get("gaps", []),
         "others": passes_of_row(db, found["greenhouse"], found["row"], task),

@@ -13,10 +13,8 @@ from edge.tasks.interface import Sight
 
 Seen = TypeVar("Seen")
 
-STEP_FIELDS = 0.12  # between the frames that are examined: several views of each thing, however slow the robot
 LAST_STEP_FIELDS = 0.02  # the last frame is examined too, unless it shows no more than this that is new
 KEPT_VIEWS = 3
-PARALLAX = 0.25  # of the way since the last view: what is nearer than the rest moves faster
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,8 @@ class _Track(Generic[Seen]):
 class Explorer:
     """Picks the frames that show new ground: a stop or a way back over the same ground gives none."""
 
-    def __init__(self, lens: Lens) -> None:
-        self._field = lens.field
+    def __init__(self, lens: Lens, step_fields: float) -> None:
+        self._field, self._step_fields = lens.field, step_fields
         self._range: tuple[float, float] | None = None
         self._farthest: Sight | None = None
 
@@ -60,7 +58,7 @@ class Explorer:
         if self._beyond(sight) > self._beyond(self._farthest):
             self._farthest = sight
         waiting = 1.5 if sight.quality.fault == "blur" else 1  # for a sharper frame
-        return self._take() if self._beyond(sight) >= STEP_FIELDS * waiting else None
+        return self._take() if self._beyond(sight) >= self._step_fields * waiting else None
 
     def last(self) -> Sight | None:
         return self._take() if self._beyond(self._farthest) > LAST_STEP_FIELDS else None
@@ -76,8 +74,9 @@ class Explorer:
 class Passing(Generic[Seen]):
     """Joins the views of each thing, and gives its best few, the best first, when it has left the picture."""
 
-    def __init__(self, lens: Lens, travel: Travel) -> None:
-        self._field, self._travel = lens.field, travel
+    def __init__(self, lens: Lens, travel: Travel, speeds: tuple[float, float] = (1, 1)) -> None:
+        """`speeds` bound how fast the things cross the picture, over the sweep: what is nearer moves faster."""
+        self._field, self._travel, self._speeds = lens.field, travel, speeds
         self._tracks: list[_Track[Seen]] = []
         self._ends = 0.0, 0.0
 
@@ -107,12 +106,11 @@ class Passing(Generic[Seen]):
     def finish(self) -> list[list[View[Seen]]]:
         return self._report(self._tracks)
 
-    @staticmethod
-    def _miss(last: View[Seen], view: View[Seen]) -> float:
+    def _miss(self, last: View[Seen], view: View[Seen]) -> float:
         """Below 1 if the two can be the same thing."""
-        radius = max(last.radius, view.radius)
-        slack = PARALLAX * abs(view.slope_xy[0] - last.slope_xy[0])
-        return float(np.hypot(*(view.place - last.place) / (radius + slack, radius)))
+        moves = np.sort(np.multiply(self._speeds, last.pose.sweep - view.pose.sweep))
+        along, across = view.slope_xy - last.slope_xy
+        return float(np.hypot(along - np.clip(along, *moves), across) / max(last.radius, view.radius))
 
     @staticmethod
     def _report(tracks: list[_Track[Seen]]) -> list[list[View[Seen]]]:

@@ -2,21 +2,9 @@
 
 from dataclasses import dataclass
 
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
-from edge.measure.records import Record
-
-
-class Stamp(Record):
-    """The first columns of every task's record. The pass fills them in."""
-
-    id: str
-    greenhouse: str = ""
-    row: str = ""
-    side: str = ""
-    pass_id: str
-    time: AwareDatetime
-    iso_week: str = Field(description="Such as 2026-W07")
+from edge.measure.records import Record, Stamp
 
 
 class Measures(Record):

@@ -65,6 +65,11 @@ def test_sides_add_up_weeks_do_not_and_a_pass_without_a_length_has_no_rate(desk)
     assert (second["week"], second["count"], second["per_m"]) == ("2026-W20", 1, None)
 
 
+def test_the_mean_cover_weighs_each_stretch_by_its_length(desk):
+    desk.hear("cover", *(finding("cover", n, length_m=m, cover_percent=c) for n, m, c in ((0, 0.6, 80), (2, 0.2, 0))))
+    assert desk.api("cover/pass", pass_id="p1")["totals"]["means"] == {"cover_percent": 60}
+
+
 def test_the_export_is_filtered_and_in_the_order_of_the_rows(desk):
     for number, row in enumerate(["10", "2", "=1"]):
         fruit_pass(desk, [2.5, 1.5], pass_id=f"p{number}", row=row, time=NEXT_WEEK if number == 2 else LATER)

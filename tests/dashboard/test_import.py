@@ -34,6 +34,8 @@ def test_imported_heads_and_strips_lie_where_the_robot_would_have_put_them(desk,
     sent = [strip for step in scanned.steps for strip in step.strips][-1]
     (kept,) = [one for one in found["strips"] if one["x_px"] == sent.x_px]
     assert (kept["height_px"], kept["width_px"]) == sent.bgr.shape[:2]
+    mosaic, (first, *_, last) = json.loads((folder / "heads.json").read_text())["mosaic"], found["strips"]
+    assert (first["x_px"], last["x_px"] + last["width_px"]) == (mosaic["x_px"], mosaic["x_px"] + mosaic["width_px"])
     picture = desk.client.get(f"/pictures/{desk.store.identity}/{kept['picture']}.jpg").data
     assert Image.open(io.BytesIO(picture)).size == (kept["width_px"] // 2, kept["height_px"] // 2)
 

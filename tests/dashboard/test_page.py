@@ -217,7 +217,7 @@ def test_tasks_chosen_at_the_start_get_their_tabs_views_and_export(page, broker,
     with Listener(broker.port) as heard, Service(config, drive):
         button(page, "Start a pass").click()
         page.get_by_label("Row", exact=True).fill(MARKUP)
-        page.get_by_label("Plants").uncheck()
+        page.get_by_label("Tomato heads").uncheck()
         expect(button(page, "Start")).to_be_disabled()
         page.get_by_label("Fruit").check()
         button(page, "Start").click()

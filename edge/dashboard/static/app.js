@@ -8,9 +8,9 @@ import { Icon, Notice, Pill, Stored, Waiting } from "./parts.js";
 import { RowView } from "./row.js";
 import { taskView } from "./task.js";
 import { html, render, useEffect, useMemo } from "./vendor/htm-preact.js";
-import { capital, count } from "./words.js";
+import { TASKS, capital, count } from "./words.js";
 
-const EXTRA_TASKS = ["fruit", "net", "cover"]; // each gets its tab with its first pass
+const EXTRA_TASKS = Object.keys(TASKS).filter((task) => task !== "heads"); // each gets its tab with its first pass
 const TASK_VIEWS = Object.fromEntries(EXTRA_TASKS.map((task) => [task, taskView(task)]));
 const VIEWS = { live: LiveView, row: RowView, crop: CropView, ...TASK_VIEWS, export: ExportView };
 

@@ -57,7 +57,7 @@ function paint(canvas, preview) {
   }
 }
 
-export function Camera({ robot, moving, idle }) {
+export function Camera({ robot, moving, idle, masks }) {
   const path = robot.preview && address("api/preview", { robot: robot.name });
   const { data: preview } = useJson(path, robot.preview && `${robot.preview.pass_id} ${robot.preview.frame}`, 50);
   const [masked, setMasked] = useState(true);
@@ -76,7 +76,7 @@ export function Camera({ robot, moving, idle }) {
           ${moving ? "Live" : "Earlier picture"}
           ${preview.position_m != null && ` · ${amount(preview.position_m, 1, "m")}`}
         </span>
-        <label><input type="checkbox" checked=${masked} onChange=${() => setMasked(!masked)} />
+        <label hidden=${!masks}><input type="checkbox" checked=${masked} onChange=${() => setMasked(!masked)} />
           Mark the nearest row</label>
       </figcaption>
     </figure>`;

@@ -22,7 +22,7 @@ const DECIMALS = [
   ["point", "10.4 (point)"],
   ["comma", "10,4 (comma, with ; between cells)"],
 ];
-const IMPORTED = /^((heads|fruit|net|cover|pass)\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
+const IMPORTED = /^([a-z]+\.json|plants\/[^/]+\.jpg|mosaic\/[+-]\d+\.jpg)$/;
 
 export const ExportView = ({ places }) => html`
   <${Heading} title="Export"

@@ -81,7 +81,7 @@ function Robot({ robot, places, revision, connected }) {
     <//>
     ${connected && html`<${Troubles} robot=${robot} />`}
     <div class="split live">
-      <${Camera} robot=${robot} moving=${moving} idle=${status.text === "Ready"} />
+      <${Camera} robot=${robot} moving=${moving} idle=${status.text === "Ready"} masks=${pass?.masks ?? true} />
       <div class="stack">
         ${
           pass?.tasks.includes("heads") &&

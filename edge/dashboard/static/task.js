@@ -45,16 +45,20 @@ function Pass({ task, pass, places }) {
   const { data: season } = useJson(address(`api/${task}/weeks`, { greenhouse: pass.greenhouse }), revision, REST_MS);
   const [[key, stretch], choose] = useState([null, null]);
   const row = useMemo(() => stretchesOf(pass.records), [pass]);
-  const measures = places.measures.filter((one) => one.key in pass.totals.means);
-  const measure = measures.find((one) => one.key === key) ?? measures[0];
+  const measured = places.measures.filter((one) => one.key in pass.totals.means);
+  const inMillimetres = ({ name }) => measured.some((other) => other.name === name && other.unit !== "px");
+  const measures = measured.filter((one) => one.unit !== "px" || !inMillimetres(one));
+  const charted = measures.find((one) => one.key === TASKS[task].charted);
+  const choices = measures.filter((one) => one !== charted);
+  const measure = choices.find((one) => one.key === key) ?? choices[0];
   const words = wordsOf(task, [pass.totals]);
-  const { counted, only } = TASKS[task];
+  const { counted, only, hint } = TASKS[task];
   const onChoose = (ends) => choose([key, ends]);
   const along = { row, gaps: pass.gaps, chosen: stretch, onChoose };
   const picker =
-    measures.length > 1 &&
-    html`<div class="pickers"><${Choice} label="Measure" value=${measure.key}
-      options=${measures.map((one) => [one.key, titled(one)])} onChange=${(key) => choose([key, stretch])} /></div>`;
+    choices.length > 1 &&
+    html`<${Choice} label="Measure" value=${measure.key}
+      options=${choices.map((one) => [one.key, titled(one)])} onChange=${(key) => choose([key, stretch])} />`;
   const tile = ({ name, unit, digits, mean, of }, index) => html`
     <${Tile} label=${mean ? html`${name} <em>average</em>` : name}
       value=${number(of(pass.totals), digits)} unit=${unit}>
@@ -65,7 +69,8 @@ function Pass({ task, pass, places }) {
     ${
       row &&
       html`
-      <${Card} title="Along the row" hint="Choose a stretch to see its pictures." tools=${picker}>
+      <${Card} title="Along the row" hint=${`Choose a stretch to see its pictures. ${hint ?? ""}`}
+        tools=${html`<div class="pickers">${picker}</div>`}>
         ${
           !only &&
           html`
@@ -73,7 +78,12 @@ function Pass({ task, pass, places }) {
           <${CountsAlong} task=${task} words=${words} ...${along} />
           <${Legend} items=${words.map((word) => [shade(task, word), wordName(word)])} />`
         }
-        ${measure && html`<h3>${titled(measure)}</h3><${ValuesAlong} measure=${measure} ...${along} />`}
+        ${[charted, measure].map(
+          (one) =>
+            one &&
+            html`<h3>${titled(one)}</h3>
+          <${ValuesAlong} measure=${one} ...${along} />`,
+        )}
         ${pass.gaps.length > 0 && html`<${Gaps} gaps=${pass.gaps} />`}
       <//>`
     }
@@ -84,19 +94,19 @@ function Pass({ task, pass, places }) {
         atM=${stretch ? (stretch[0] + stretch[1]) / 2 : null} />`
     }
     <${Gallery} ...${{ task, pass, measures, measure, stretch }} onWholeRow=${() => onChoose(null)} />
-    ${season?.weeks.length > 0 && html`<${Weeks} ...${{ task, pass, season, measure }} />`}
+    ${season?.weeks.length > 0 && html`<${Weeks} ...${{ task, pass, season, charted, measure, picker }} />`}
     ${season?.weeks.length > 0 && html`<${Rows} ...${{ task, pass, season }} told=${figures(task, measures)} />`}
     <${Notes} summary=${pass.summary} />`;
 }
 
-function Weeks({ task, pass, season, measure }) {
+function Weeks({ task, pass, season, charted, measure, picker }) {
   const [everyRow, setEveryRow] = useState(false);
   const own = season.rows.find(({ row }) => row === pass.row)?.weeks;
   const weeks = (!everyRow && own) || season.weeks;
   const { counted, only, perMetre } = TASKS[task];
   const words = wordsOf(task, weeks);
   const rates = perMetre && weeks.some(({ per_m }) => per_m);
-  const tools =
+  const scope =
     own &&
     season.rows.length > 1 &&
     html`<div class="switch">
@@ -104,8 +114,8 @@ function Weeks({ task, pass, season, measure }) {
       <button aria-pressed=${everyRow} onClick=${() => setEveryRow(true)}>All rows</button></div>`;
   const hint = weeks.length > 1 ? "Both sides together." : "A trend appears from the second week.";
   return html`
-    <${Card} title="Week by week" hint=${hint} tools=${tools}>
-      <div class="split ${!only && measure ? "crop" : ""}">
+    <${Card} title="Week by week" hint=${hint} tools=${html`<div class="pickers">${scope}${picker}</div>`}>
+      <div class="split ${(!only || charted) && measure ? "crop" : ""}">
         ${
           !only &&
           html`<div class="stack">
@@ -113,12 +123,10 @@ function Weeks({ task, pass, season, measure }) {
             <${CountsByWeek} task=${task} words=${words} weeks=${weeks} of=${rates ? "per_m" : "counts"} />
             <${Legend} items=${words.map((word) => [shade(task, word), wordName(word)])} /></div>`
         }
-        ${
-          measure &&
-          html`<div class="stack">
-            <h3>${titled(measure)}, average</h3>
-            <${MeansByWeek} measure=${measure} weeks=${weeks} now=${pass.week} /></div>`
-        }
+        ${[charted, measure].filter(Boolean).map(
+          (one) => html`<div class="stack">
+            <h3>${titled(one)}, average</h3><${MeansByWeek} measure=${one} weeks=${weeks} now=${pass.week} /></div>`,
+        )}
       </div>
     <//>`;
 }

@@ -7,6 +7,7 @@ export const MEASURES = [DIAMETER, FLOWERING];
 /**
  * Each task's view, and its records in the singular and plural. For the further ones: the `words` that sort them,
  * in the order of their colours; what is `counted`, which may be `only` those of one word; and whose `share` is told.
+ * A measure that is `charted` takes the place of the counts' charts.
  */
 export const TASKS = {
   heads: { view: "row", nouns: ["plant", "plants"] },
@@ -18,8 +19,22 @@ export const TASKS = {
     share: "ripe",
     perMetre: true,
   },
-  net: { view: "net", nouns: ["melon", "melons"], words: ["netted", "smooth"], counted: "Melons", share: "netted" },
-  cover: { view: "cover", nouns: ["record", "records"], words: ["plant", "stretch"], counted: "Plants", only: "plant" },
+  net: {
+    view: "net",
+    nouns: ["melon", "melons"],
+    words: ["netted", "smooth"],
+    counted: "Melons",
+    share: "netted",
+    hint: "Density and uniformity are the mean and the spread of the islands' areas: smaller is better.",
+  },
+  cover: {
+    view: "cover",
+    nouns: ["record", "records"],
+    words: ["plant", "stretch"],
+    counted: "Plants",
+    only: "plant",
+    charted: "cover_percent",
+  },
 };
 
 /** The words that occur in any of these totals, the task's own first. */
