@@ -106,8 +106,9 @@ def serve(config_file, recording, fps, odometry_url):
 
     from edge.config import load_config
     from edge.config.service import MqttSettings
-    from edge.publish.messages import Odometry, topic
+    from edge.publish.messages import topic
     from edge.publish.mqtt import Link
+    from edge.publish.orders import Odometry
     from edge.publish.outbox import Outbox
     from edge.service.service import Service
     from edge.sources.realsense_camera import Camera
