@@ -1,13 +1,30 @@
 """The `trusscan` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
 
 import typer
 
-from edge.cli import dashboard, demo, doctor, engines, evaluate, fruit, record, scan, segment, serve, simulate, train
-from edge.errors import TrusscanError, UsageError
+from edge.cli import (
+    cover,
+    dashboard,
+    demo,
+    doctor,
+    engines,
+    evaluate,
+    fruit,
+    net,
+    record,
+    scan,
+    segment,
+    serve,
+    simulate,
+    train,
+)
+from edge.errors import UsageError, explain
 
 log = logging.getLogger("edge")
 
@@ -55,12 +72,15 @@ _console = _Console()
 
 def run(program: typer.Typer, args: list[str] | None = None, name: str = "trusscan") -> None:
     """Runs a command and exits: 0 done, 1 failed or partly failed, 2 bad usage or configuration."""
+    atexit.register(gc.freeze)  # the last collection would walk every library's objects, for a tenth of a second
     log.addHandler(_console)
     log.setLevel(logging.INFO)
     try:
         program(args, prog_name=name)
-    except (TrusscanError, OSError) as error:
-        log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+    except Exception as error:
+        if not (cause := explain(error)):
+            raise
+        log.error("%s", cause, exc_info=log.isEnabledFor(logging.DEBUG))
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
@@ -73,6 +93,8 @@ app.command()(demo.demo)
 app.command()(scan.scan)
 app.command()(segment.segment)
 app.command()(fruit.fruit)
+app.command()(cover.cover)
+app.command()(net.net)
 app.command()(engines.build_engines)
 app.command()(simulate.simulate)
 app.command()(serve.serve)

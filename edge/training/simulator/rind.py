@@ -24,7 +24,8 @@ SKINS_BGR = (85, 140, 120), (55, 100, 75), (35, 155, 185), (105, 160, 160), (40,
 CORK_BGR = 165, 205, 215
 DRAWN_PX = 520  # a melon is drawn at least this wide, so that its islands' areas are finer than a pixel
 MEASURED_RADIUS = 0.7  # an island counts if its centre lies within this share of the outline
-CRUMB = 0.05  # of the median island: what is left where threads meet is part of the net
+CRUMB = 0.1  # of the median island: what is left where threads meet is part of the net
+USUAL_NEARNESS = 0.2
 RUN_IN_M, SPACING_M, BACKDROP_BEHIND_M = 0.45, 0.4, 0.6
 
 
@@ -34,9 +35,9 @@ class Melon:
 
     bgr: Paint  # multiplied by `cover`
     cover: Paint
-    bulge: Paint  # towards the camera, in long radii
+    bulge: Paint  # towards the camera, in radii
     islands_px: NDArray[np.float64]  # their areas in the picture; none on a smooth fruit
-    islands_on_rind_px: NDArray[np.float64]  # as each would look if it faced the camera
+    islands_on_rind_px: NDArray[np.float64]  # as each would look if it faced the camera from the fruit's centre
 
 
 def _net(rng: np.random.Generator, points: NDArray, across: float) -> NDArray[np.bool_]:
@@ -52,23 +53,34 @@ def _net(rng: np.random.Generator, points: NDArray, across: float) -> NDArray[np
     return to_border < rng.uniform(0.16, 0.28) / across * (1 + 0.15 * np.sin(points @ waves[1][0]))
 
 
-def paint_melon(rng: np.random.Generator, width_px: int, across: float | None, contrast: float = 1.0) -> Melon:
-    """`across` is the number of cells to a diameter; None gives a smooth fruit. `contrast` fades the net."""
+def paint_melon(
+    rng: np.random.Generator, width_px: int, across: float | None, contrast: float = 1.0, nearness: float | None = None
+) -> Melon:
+    """`across` is the number of cells to a diameter; None gives a smooth fruit. `contrast` fades the net.
+
+    With `nearness`, its radius over its distance, it is a true sphere; without, it may be oval.
+    """
     side = width_px * -(-DRAWN_PX // width_px)
     line = np.linspace(-1, 1, side, dtype=np.float32) * (1 - 1 / side)
-    x, y = np.meshgrid(line, line / (squat := rng.uniform(0.82, 1)))
+    x, y = np.meshgrid(line, line / (1 if nearness else rng.uniform(0.82, 1)))
     inside = x**2 + y**2 < 1
-    points = np.dstack([x, y, np.sqrt((1 - x**2 - y**2).clip(0))]).astype(np.float32)
+    near = nearness or USUAL_NEARNESS
+    rays = np.dstack([x, y]) * (near / (1 - near**2) ** 0.5)
+    squared = 1 + (rays**2).sum(axis=2)
+    depth = (1 - np.sqrt((1 - squared * (1 - near**2)).clip(0))) / squared  # where the ray meets the sphere
+    points = (np.dstack([rays * depth[..., None], 1 - depth]) / near).astype(np.float32)
     net = np.zeros(inside.shape, bool)
-    areas = on_rind = np.empty(0)
+    areas: NDArray = np.empty(0)
+    on_rind: NDArray = np.empty(0)
     if across:
         net[inside] = _net(rng, points[inside], across)
         labels, count = ndimage.label(inside & ~net)
-        slant = 1 / points[..., 2].clip(0.05)
+        slant = depth**2 / (points[..., 2] - (rays * points[..., :2]).sum(axis=2)).clip(0.05)
         areas, xs, ys, on_rind = (
             np.bincount(labels.ravel(), w, count + 1)[1:] for w in (None, x.ravel(), y.ravel(), np.ravel(slant))
         )
-        counted = (np.hypot(xs, ys) < MEASURED_RADIUS * areas) & (areas > CRUMB * np.median(areas))
+        counted = np.hypot(xs, ys) < MEASURED_RADIUS * areas
+        counted &= areas > CRUMB * np.median(areas[counted])
         areas, on_rind = (part[counted] * (width_px / side) ** 2 for part in (areas, on_rind))
 
     def shrunk(plane: NDArray) -> Paint:
@@ -83,7 +95,7 @@ def paint_melon(rng: np.random.Generator, width_px: int, across: float | None, c
     facing = (normal @ unit(np.r_[rng.normal(0, 0.45, 2), 1])).clip(0, 1)
     gloss = facing**40 * rng.uniform(0, 12 if across else 45)
     bgr = (albedo * (0.45 + 0.6 * facing)[..., None] + gloss[..., None]) * cover[..., None]
-    return Melon(bgr.astype(np.float32), cover, normal[..., 2] * squat, areas, on_rind)
+    return Melon(bgr.astype(np.float32), cover, normal[..., 2], areas, on_rind)
 
 
 def backdrop(rng: np.random.Generator, size_wh: tuple[int, int]) -> Paint:
@@ -94,7 +106,7 @@ def backdrop(rng: np.random.Generator, size_wh: tuple[int, int]) -> Paint:
         corners = rng.uniform(0, size_wh) + rng.normal(0, 0.13 * size_wh[1], (4, 2))
         colour = colours[rng.integers(len(colours))] * np.exp(rng.normal(0, 0.2))
         cv2.fillConvexPoly(picture, cv2.convexHull(corners.astype(np.int32)), colour.tolist(), cv2.LINE_AA)
-    return picture * (1 + 0.08 * clouds(rng, size_wh[0] // 10, size_wh))[..., None]
+    return np.asarray(picture * (1 + 0.08 * clouds(rng, size_wh[0] // 10, size_wh))[..., None], np.float32)
 
 
 def close_up(rng: np.random.Generator, melon: Melon, blur_px: float = 0.0, noise: float = 2.0) -> NDArray[np.uint8]:
@@ -119,11 +131,15 @@ def render_melons(drive: "Drive", out: Path) -> int:
     melons, truths = [], []
     for n in range(drive.plants):
         width_px = round(rng.uniform(0.15, 0.19) * near_px_per_m)
-        melon = paint_melon(rng, width_px, None if n % 4 == 3 else rng.uniform(12, 20))
+        nearness = float(np.sin(np.arctan(width_px / 2 / drive.focal_px)))
+        melon = paint_melon(rng, width_px, None if n % 4 == 3 else rng.uniform(12, 20), nearness=nearness)
         melons.append((RUN_IN_M + n * SPACING_M, melon))
         truth = {"id": n + 1, "position_m": melons[-1][0], "grade": "netted" if len(melon.islands_px) else "smooth"}
+        truth["diameter_mm"] = 2000 * nearness * drive.distance_m
         if len(melon.islands_px):
             truth |= {"net_density_px": melon.islands_px.mean(), "net_uniformity_px": melon.islands_px.std()}
+            areas_mm2 = melon.islands_on_rind_px * (1000 / near_px_per_m) ** 2
+            truth |= {"net_density_mm2": areas_mm2.mean(), "net_uniformity_mm2": areas_mm2.std()}
         truths.append(truth)
 
     def shoot(x: float) -> Shot:
@@ -137,7 +153,10 @@ def render_melons(drive: "Drive", out: Path) -> int:
                     cv2.warpAffine(p, move, drive.size_wh) for p in (melon.bgr, melon.cover, melon.bulge)
                 )
                 scene = scene * (1 - cover[..., None]) + bgr
-                depth_m[cover > 0.5] = drive.distance_m - bulge[cover > 0.5] * half_px / near_px_per_m
+                depth_m[cover > 0.5] = (
+                    drive.distance_m
+                    - bulge[cover > 0.5] * half_px / np.hypot(half_px, drive.focal_px) * drive.distance_m
+                )
         colour = (scene * (0.4 if drive.dusk else 1)).clip(0, 255).astype(np.uint8)
         return photograph(colour, rng, 0, drive.blur_px, 4 if drive.dusk else 1.5), depth_m, {}
 

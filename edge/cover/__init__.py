@@ -1,0 +1,1 @@
+"""Plants seen from above: cover, size and weight."""

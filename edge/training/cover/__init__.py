@@ -1,0 +1,1 @@
+"""Trains and scores the model that tells plant from background."""
