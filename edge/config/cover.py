@@ -19,5 +19,8 @@ class CoverSettings(Section):
     )
     min_diameter_mm: float = Field(40, ge=5, le=500, description="A smaller plant counts as cover, but is not listed.")
     max_side_px: int = Field(
-        1080, ge=240, le=9000, description="The model sees a picture shrunk until its shorter side is at most this."
+        1440,
+        ge=240,
+        le=9000,
+        description="A picture with a longer short side is shrunk for the model, by a whole factor.",
     )

@@ -1,5 +1,6 @@
 """Tells plant from background in a colour picture."""
 
+import math
 from pathlib import Path
 
 import cv2
@@ -31,7 +32,7 @@ class PlantMasker:
     def __call__(self, bgr: Bytes) -> Bytes:
         """255 on plants, at the picture's size."""
         size_wh = bgr.shape[1::-1]
-        if (zoom := self._max_side_px / min(size_wh)) < 1:
+        if (zoom := 1 / math.ceil(min(size_wh) / self._max_side_px)) < 1:  # by a whole factor, which is far faster
             bgr = np.asarray(cv2.resize(bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.uint8)
         height, width = bgr.shape[:2]
         padded = cv2.copyMakeBorder(bgr, 0, -height % STEP_PX, 0, -width % STEP_PX, cv2.BORDER_REFLECT)
