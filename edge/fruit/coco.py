@@ -105,7 +105,6 @@ def read_coco(path: Path) -> list[Boxed]:
         boxes[:, 2:] += boxes[:, :2]
         scene = image.file_name if image.scene is None else str(image.scene)
         categories = tuple(names[str(box.category_id)] for box in on[key])
-        found.append(
-            Boxed(_find(image, boxes, path), scene, boxes, categories, np.array([b.iscrowd for b in on[key]], bool))
-        )
+        unsure = np.array([box.iscrowd for box in on[key]], bool)
+        found.append(Boxed(_find(image, boxes[~unsure], path), scene, boxes, categories, unsure))
     return found

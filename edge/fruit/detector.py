@@ -17,6 +17,7 @@ Floats = NDArray[np.float32]
 
 FINE_SIDE_PX = 1536  # a picture whose shorter side is longer is shrunk to this
 ONE_LOOK_PX, COARSE_SHRINK = 640, 3  # one that is larger than this can hold huge fruit, and gets a coarse look too
+MAX_ZOOM = 1.3  # a smaller one is enlarged towards that size, by at most this: its fruit tends to be small too
 LARGE_PX = 170, 220  # the coarse look's fruit is larger than the first, and the fine look's smaller than the second
 SAME_FRUIT_IOU = 0.5
 MIN_SIDE_PX = 2
@@ -69,10 +70,11 @@ class Detector:
     def detect(self, bgr: NDArray[np.uint8], least: float | None = None, coarse: bool = True) -> Detections:
         """`least` is a confidence, in place of the configured one. Without `coarse`, huge fruit may be missed."""
         least, shorter_px = least or self._least, min(bgr.shape[:2])
-        fine = _shrunk(bgr, min(1, FINE_SIDE_PX / shorter_px))
+        zoom = min(max(1, ONE_LOOK_PX / max(bgr.shape[:2])), MAX_ZOOM, FINE_SIDE_PX / shorter_px)
+        fine = _scaled(bgr, zoom)
         offered = self._look(fine, least)
         if coarse and shorter_px > ONE_LOOK_PX:
-            large = self._look(_shrunk(fine, 1 / COARSE_SHRINK), least, fine.shape)
+            large = self._look(_scaled(fine, 1 / COARSE_SHRINK), least, fine.shape)
             offered = np.vstack([offered[_sides(offered) < LARGE_PX[1]], large[_sides(large) > LARGE_PX[0]]])
         found = one_a_fruit(offered)
         boxes = found[:, :4] * np.tile(np.divide(bgr.shape[1::-1], fine.shape[1::-1], dtype=np.float32), 2)
@@ -98,5 +100,6 @@ def _sides(offered: Floats) -> Floats:
     return (offered[:, 2:4] - offered[:, :2]).max(axis=1)
 
 
-def _shrunk(bgr: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
-    return bgr if scale == 1 else np.asarray(cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+def _scaled(bgr: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return bgr if scale == 1 else np.asarray(cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=method))

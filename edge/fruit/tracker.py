@@ -4,8 +4,10 @@ A frame holds hundreds of fruit that look alike, so they are told apart by heigh
 """
 
 import math
+from bisect import bisect, bisect_left
 from collections import deque
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ GATE = 20.0  # of the summed squared misses, each in its doubts
 JOLT_M, JOLT_SLOPE, JOLT_VOTES = 0.06, 0.03, 4  # the camera may be this far from where it is said to be
 LOST_M, LONE_LOST_M = 0.7, 0.15  # travel after which a hidden fruit is given up, and one that was seen only once
 SAME_LINE = 0.45  # of a fruit's size: two tracks this close all along are pieces of one
+SURE = 0.5  # a glimpse from this confidence on speaks for its fruit
 REMEMBERED = 200  # fruit; several trusses
 
 
@@ -55,13 +58,17 @@ class Track:
     glimpses: list[Glimpse] = field(default_factory=list)
     nearness: float = 0.0
     doubt: float = 0.0  # of the nearness
+    sure_views: int = 0
     released: bool = False
+    counted: bool = False
     _means: tuple[float, float] = (0.0, 0.0)
     _spread: float = 0.0
     _moved: float = 0.0
 
     def add(self, seen: Glimpse) -> None:
         self.glimpses.append(seen)
+        self.sure_views += seen.confidence >= SURE
+        self.released = False
         count, along, across = len(self.glimpses), seen.at_m - self._means[0], seen.across - self._means[1]
         self._means = self._means[0] + along / count, self._means[1] + across / count
         self._spread += along * along * (count - 1) / count
@@ -73,14 +80,22 @@ class Track:
     def across_at(self, at_m: float) -> float:
         return self._means[1] - self.nearness * (at_m - self._means[0])
 
+    @property
+    def ahead_m(self) -> float:
+        """The camera's place when the fruit is straight ahead."""
+        return self._means[0] + self._means[1] / self.nearness
+
+    @property
+    def width_m(self) -> float:
+        return median(glimpse.size for glimpse in self.glimpses) / self.nearness
+
     def covers(self, other: "Track") -> bool:
         """Whether `other` is a piece of this fruit's track, or a second box on it."""
         middle = self.glimpses[len(self.glimpses) // 2]
         if abs(other.glimpses[0].down - middle.down) > middle.size:
             return False
         misses = sorted(math.hypot(g.across - self.across_at(g.at_m), g.down - middle.down) for g in other.glimpses)
-        together = len({g.at_m for g in self.glimpses} & {g.at_m for g in other.glimpses}) / len(misses)
-        return misses[2 * len(misses) // 3] < SAME_LINE * middle.size * (1 - together / 2)
+        return misses[2 * len(misses) // 3] < SAME_LINE * middle.size
 
 
 class FruitTracker:
@@ -129,7 +144,7 @@ class FruitTracker:
         return {column: self.tracks[row] for row, column in pairs if gains[row, column]}, late_m
 
     def release(self, at_m: float | None, ends_m: tuple[float, float]) -> list[Track]:
-        """The tracks that have left the view from `at_m`, longest first; all when it is None.
+        """The tracks that have left the view from `at_m`; all when it is None.
 
         Those in view from the pass's other end stay, to be known again if the robot backs out that way.
         """
@@ -141,22 +156,26 @@ class FruitTracker:
             if not track.released or self._expected(track, ends_m[0]) or self._expected(track, ends_m[1]):
                 kept.append(track)
         self.tracks = kept
-        return sorted(gone, key=lambda track: -len(track.glimpses))
+        return gone
 
     def _expected(self, track: Track, at_m: float) -> bool:
         away_m = min(abs(at_m - track.glimpses[-1].at_m), abs(at_m - track.glimpses[0].at_m))
         lost_m = LOST_M if len(track.glimpses) > 1 else LONE_LOST_M
         return away_m < lost_m and abs(track.across_at(at_m)) < self._reach
 
-    def chances(self, track: Track) -> int:
-        """The views that had this fruit's place in the picture."""
-        return sum(abs(track.across_at(at_m)) < self._reach - track.glimpses[0].size / 2 for at_m in self.views_m)
+    def chances(self, track: Track, finished: bool) -> float:
+        """How many views show a fruit at its distance, were it not near an end of the pass."""
+        width_m, views_m = 2 * self._reach / track.nearness, sorted(self.views_m)
+        if not finished and 0 < (driven_m := views_m[-1] - views_m[0]) < width_m:
+            return (len(views_m) - 1) * width_m / driven_m
+        start_m = max(min(track.ahead_m - width_m / 2, views_m[-1] - width_m), views_m[0])
+        return bisect(views_m, start_m + width_m) - bisect_left(views_m, start_m)
 
     def claim(self, track: Track) -> bool:
-        """Counts a released track, unless its fruit has been counted or a longer track of it is still in view."""
-        longer = (other for other in self.tracks if len(other.glimpses) > len(track.glimpses) and not other.released)
-        if any(other.covers(track) for other in (*self._counted, *longer)):
+        """Counts a released track, unless its fruit has been counted."""
+        if track.counted or any(other.covers(track) for other in self._counted):
             return False
+        track.counted = True
         self._counted.append(track)
         return True
 
@@ -168,7 +187,7 @@ def _features(seen: Glimpse) -> tuple[float, ...]:
 def _jolt(late_m: Floats, below: Floats) -> tuple[float, float]:
     """The shift that most fruit agree on, from mistimed odometry or a bump in the rail."""
     shifts = np.column_stack([late_m, below])[(np.abs(late_m) < JOLT_M) & (np.abs(below) < JOLT_SLOPE)]
-    agree = (np.abs(shifts[:, None] - shifts) < (2 * STEP_DOUBT_M, 2 * LEAST_DOUBT)).all(axis=2)
+    agree: NDArray = (np.abs(shifts[:, None] - shifts) < (2 * STEP_DOUBT_M, 2 * LEAST_DOUBT)).min(axis=2)
     if agree.sum(axis=1).max(initial=0) < JOLT_VOTES:
         return 0.0, 0.0
     late, jolt = shifts[agree[agree.sum(axis=1).argmax()]].mean(axis=0)

@@ -81,7 +81,7 @@ class Crops:
             piece = _blank(rng, size_wh)
         else:
             examples = self._sets[rng.choice(len(self._sets), p=self._shares)]
-            piece = _window(rng, examples[rng.integers(len(examples))], size_wh)
+            piece = _window(rng, examples[int(rng.integers(len(examples)))], size_wh)
         return Example(_relit(rng, piece.bgr), piece.boxes)
 
     def draw(self, rng: np.random.Generator, side_px: int) -> Example:

@@ -56,9 +56,8 @@ class FruitLesson(Lesson):
         for layer in self.network.early().modules():
             if isinstance(layer, Conv):
                 conv, bn = layer.conv, layer.bn
-                folded = fuse_conv_bn_weights(
-                    conv.weight, None, bn.running_mean, bn.running_var, bn.eps, bn.weight, bn.bias
-                )  # type: ignore[arg-type]
+                statistics: tuple[Any, Any] = bn.running_mean, bn.running_var
+                folded = fuse_conv_bn_weights(conv.weight, None, *statistics, bn.eps, bn.weight, bn.bias)
                 x = functional.conv2d(x, *folded, conv.stride, conv.padding).relu_()
         return x
 

@@ -46,5 +46,5 @@ class Network(nn.Module):
         scaled = copy.deepcopy(self).cpu().eval()
         with torch.no_grad():
             for value in scaled.head.parameters():
-                value /= contract.GAIN
+                value.div_(contract.GAIN)
         return scaled

@@ -35,7 +35,8 @@ def _scene(rng: np.random.Generator, kind: str, from_library: list[plant.Plant])
 def render_fruit_set(out: Path, count: int, seed: int) -> None:
     """Writes `count` pictures and, last, `annotations.json`."""
     rng = np.random.default_rng([TRAINING_STREAM, seed])
-    renderer, images, boxes = Renderer(FRAME_WH, rng), [], []
+    renderer, images = Renderer(FRAME_WH, rng), []
+    boxes: list[dict[str, object]] = []
     from_library: list[plant.Plant] = []
     for n in range(count):
         number, turn = divmod(n, VIEWS_PER_SCENE)
