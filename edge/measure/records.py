@@ -70,8 +70,8 @@ def along_the_row(record: Any) -> tuple[bool, float]:
     return record.position_m is None, record.position_m or 0
 
 
-class HeadRecord(Record):
-    """One plant. The fields are the columns of heads.csv, in order; what is not measured is None, with a note."""
+class Stamp(Record):
+    """The first columns of every record. The pass fills them in."""
 
     id: str
     greenhouse: str = ""
@@ -80,6 +80,11 @@ class HeadRecord(Record):
     pass_id: str
     time: AwareDatetime
     iso_week: str = Field(description="Such as 2026-W07")
+
+
+class HeadRecord(Stamp):
+    """One plant. The fields are the columns of heads.csv, in order; what is not measured is None, with a note."""
+
     position_m: float | None = None
     distance_m: float | None = None
     tip_height_m: float | None = None
