@@ -25,7 +25,7 @@ from edge.scan.truth import Truth
 from edge.segmenter import Segmenter
 from edge.sources.recording import open_recording
 
-# Kind, seed, plants, step and distance in metres. No setting was tuned on these seeds.
+# Kind, seed, plants, step and distance in metres. The model was not trained on these seeds.
 FULL = [
     ("row", 601, 14, 0.06, 0.6),
     ("row", 602, 14, 0.07, 0.7),
@@ -38,6 +38,7 @@ FULL = [
 ]
 SHORT = [("row", 11, 5, 0.07, 0.7), ("simulate", 21, 5, 0.06, 0.6)]
 SLOW_STEP_M = 0.25  # 2 frames a second at 0.5 m/s
+SLIP_SHARE, SLIP_FROM_M, SLIP_OVER_M = 0.08, 3.0, 3.0
 # The most that each may be: position (the worst, in mm), diameter and flowering height (the median, in mm).
 LIMITS = {"depth": (20, 0.5, 10), "colour": (30, 0.8, None)}
 
@@ -66,6 +67,10 @@ def routes(count: int, step_m: float) -> dict[str, list[int]]:
     }
 
 
+def slipped(position_m: float) -> float:
+    return position_m + SLIP_SHARE * float(np.clip(position_m - SLIP_FROM_M, 0, SLIP_OVER_M))
+
+
 def scan(config: Config, segmenter: Segmenter, seen: list, route: list[int], step_s: float, **changes) -> tuple:
     """The records, and the camera's last position."""
     row, plants = RowScan(config, segmenter, PassInfo()), []
@@ -90,6 +95,9 @@ def run_drives(drives: list[Path], config: Config) -> tuple[dict, list[float]]:
                 for name, route in ways.items():
                     passes[scale, name].append((truth, scan(config, segmenter, seen, route, 2 * step_m)[0]))
                 if scale == "depth":
+                    slipping = [(replace(frame, odometry_m=slipped(frame.odometry_m)), found) for frame, found in seen]
+                    records = scan(config, segmenter, slipping, ways["steady"], 2 * step_m)[0]
+                    passes[scale, "wheel slip"].append((truth, records))
                     records, end_m = scan(config, segmenter, seen, ways["steady"], 2 * step_m, odometry_m=None)
                     passes["depth, no odometry", "steady"].append((truth, records))
                     drifts.append(100 * ((end_m or np.nan) / camera_m[-1] - 1))

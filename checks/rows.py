@@ -35,6 +35,7 @@ def check(folder: Path, scratch: Path) -> np.ndarray:
     )
     assert shapes == [(height, width)] * len(pictures)
     assert summary["frames_registered"] == len(pictures)
+    assert folder.name != "tomato-silal" or not summary["heads"], "this pass is filmed below the heads"
     assert mosaic.shape[1] > 2 * width and mosaic.max(axis=(0, 2)).min() > 20, "the mosaic is short or has a hole"
     return mosaic
 

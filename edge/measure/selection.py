@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from edge.config import Config
 from edge.measure.candidate import Candidate, Course
 from edge.measure.lens import Lens
 from edge.measure.plant import Measured, measure
+from edge.measure.sighting import Sighting
 from edge.measure.stem_depth import by_parallax
 from edge.measure.tracker import SAME_TIP, Followed, Track
 from edge.measure.travel import Pose, Travel
@@ -94,14 +96,16 @@ class Selection:
         """Judges what needs no neighbours."""
         track, travel = followed.track, self._travel
         tips = np.array([view.stem[0] for view in track.views.values()])
-        if np.median(self._lens.pixels(tips)[:, 1]) < TOP_EDGE * self._lens.size_wh[1]:
+        at_top = self._lens.pixels(tips)[:, 1] < TOP_EDGE * self._lens.size_wh[1]
+        level_tips = self._level_tips(list(compress(track.views.values(), ~at_top)))
+        if at_top.sum() >= level_tips:
             self._left_out["their tips may be above the picture; raise the camera"] += 1
             return None
         measured = measure(followed, self._lens, self._config, travel.depth_agrees, travel.mistimed_m)
         candidate = Candidate.of(followed, measured)
         if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
             self._left_out["they are farther than measure.max_distance_m, or a unit of length is wrong"] += 1
-        elif self._tip_wanders(track):
+        elif len(tips) >= JUDGED_LEVEL_FROM and level_tips < MIN_LEVEL_SHARE * len(tips):
             self._left_out["their tips did not stay at one height, so they may be stalks"] += 1
         elif candidate.distance_m is None and self._lost_to_mistiming(track, measured):
             self._left_out[MISTIMED] += 1
@@ -114,11 +118,10 @@ class Selection:
             return Entry(followed, measured, candidate)
         return None
 
-    def _tip_wanders(self, track: Track) -> bool:
-        """A tip is a point of the plant. Where a stalk leaves the picture, or a leaf covers it, is not."""
-        heights = np.array([view.rows[0] - view.pose.rise_px / self._lens.focal_xy[1] for view in track.views.values()])
-        most_level = (np.abs(heights[:, None] - heights) < SAME_TIP).sum(axis=1).max()
-        return bool(len(heights) >= JUDGED_LEVEL_FROM and most_level < MIN_LEVEL_SHARE * len(heights))
+    def _level_tips(self, views: Sequence[Sighting]) -> int:
+        """The most tips at one height. A true tip keeps its height; the place where a stalk goes out of sight moves."""
+        heights = np.array([view.rows[0] - view.pose.rise_px / self._lens.focal_xy[1] for view in views])
+        return int((np.abs(heights[:, None] - heights) < SAME_TIP).sum(axis=1).max(initial=0))
 
     def _lost_to_mistiming(self, track: Track, measured: Measured) -> bool:
         """Exact readings would have given it a place. Without one, it might be entered again after a stall."""

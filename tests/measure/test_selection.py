@@ -48,11 +48,12 @@ def test_without_a_scale_neither_a_weak_plant_nor_a_braking_robot_loses_a_record
     assert row.scan(row.drive(xs, depth=False, odometry=False)).summary.heads == 5
 
 
-def test_a_tip_that_slides_along_its_stem_is_no_plant():
-    row = Row([DrawnPlant(0.6, up_m=0.22)])
+@pytest.mark.parametrize(("up_m", "whole_frames", "reason"), [(0.22, 0, "one height"), (0.272, 3, "above the picture")])
+def test_a_tip_that_slides_along_its_stem_is_no_plant(up_m, whole_frames, reason):
+    row = Row([DrawnPlant(0.6, up_m=up_m)])
     frames = row.drive(np.arange(0.25, 1, 0.08))
     for number, frame in enumerate(frames):
-        lower = slice(6 * number, None)
+        lower = slice(8 * max(number - whole_frames, 0), None)
         row.spoil(
             frame,
             lambda heads, lower=lower: [
@@ -61,7 +62,7 @@ def test_a_tip_that_slides_along_its_stem_is_no_plant():
         )
     scanned = row.scan(frames)
     assert scanned.plants == []
-    assert "one height" in scanned.summary.notes[0]
+    assert reason in scanned.summary.notes[0]
 
 
 def test_a_backward_match_across_unregistered_frames_is_not_a_reversal():
