@@ -14,6 +14,7 @@ NEAR_PLANTS_CELLS = 8  # an eighth of the picture's height: the bench, and not t
 MIN_SAMPLES, MAX_SAMPLES, TRIALS = 40, 600, 96
 ON_GROUND_SHARE = 0.35  # at least this much of what is around the plants is one plane
 SPREAD_PER_RESIDUAL = 2.2  # a normal spread, for the residual at that share
+SPREAD_PER_MEDIAN = 1.48
 MIN_NOISE_M = 0.001
 MAX_NOISE_SHARE = 0.03  # of the distance; anything rougher is no plane
 MAX_TILT_DEG = 45.0
@@ -59,9 +60,9 @@ def find_ground(mask: NDArray[np.uint8], depth_m: NDArray[np.float32], lens: Len
     residuals = np.partition(misses, rank)[:, rank]
     plane, spread = planes[residuals.argmin()], residuals.min() * SPREAD_PER_RESIDUAL
     for _ in range(3):
-        on_it = np.abs(rays @ plane - nearness) <= 3 * spread + 1e-6
+        on_it = np.abs(rays @ plane - nearness) <= 2.5 * spread + 1e-6
         plane = np.linalg.lstsq(rays[on_it], nearness[on_it], rcond=None)[0]
-        spread = np.std(rays[on_it] @ plane - nearness[on_it])
+        spread = SPREAD_PER_MEDIAN * np.median(np.abs(rays[on_it] @ plane - nearness[on_it]))
     below_m = float(1 / np.linalg.norm(plane))
     ground = Ground(plane * below_m, below_m, max(float(spread * below_m / nearness[on_it].mean()), MIN_NOISE_M))
     return ground if ground.tilt_deg < MAX_TILT_DEG and ground.noise_m < MAX_NOISE_SHARE * below_m else None

@@ -22,7 +22,8 @@ MIN_RETURNS = 0.6
 MAX_CONTACT = 0.25  # of the outline; with more, a neighbour hides too much of it
 SHARED_SHARE = 0.13  # of its width: this near a neighbour, a high leaf may be the neighbour's
 MAX_ELONGATION, ROUND_FROM_M = 1.6, 0.12  # a rosette larger than a seedling is round
-MIN_HEIGHT_NOISES = 4
+MAX_SUNK_M = 0.15  # what lies deeper is on the floor beside the bench
+MIN_HEIGHT_NOISES = 3
 RAISED_SHARE, RAISED_M = 0.5, 0.06  # a lettuce's lowest leaves lie below this share of its height, or below this
 MAX_BLIND_TILT_DEG = 15  # up to here, a wrong guess at the lens changes a height by under 3 %
 NO_GROUND = "no flat ground is seen around the plants from above"
@@ -101,7 +102,7 @@ def _span_and_area(view: _View, rim: Floats, rim_xy: NDArray, pixels: float) -> 
 
 
 def _measure(view: _View, own: NDArray[np.uint8], window: tuple[slice, slice]) -> Plant | None:
-    """`own` is the plant's mask within `window`. None for one that is too small to list."""
+    """`own` is the plant's mask within `window`. None for one that is too small to list, or not on the bed."""
     corner, settings = np.array([window[1].start, window[0].start]), view.settings
     local: NDArray = max(cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)[:, 0]
     own = own & np.asarray(cv2.fillPoly(np.zeros_like(own), [local], 255), np.uint8)
@@ -119,7 +120,7 @@ def _measure(view: _View, own: NDArray[np.uint8], window: tuple[slice, slice]) -
     if not len(surface):
         return None
     span_m, area_m2 = _span_and_area(view, rim, local, moments["m00"])
-    if span_m * 1000 < settings.min_diameter_mm:
+    if span_m * 1000 < settings.min_diameter_mm or surface[:, 2].max() < -MAX_SUNK_M:
         return None
     stand_m = _stand_m(view, own, window, corner, step)
     others, sides = cv2.dilate(view.mask[window] & ~own, np.ones((3, 3))), cv2.minAreaRect(local)[1]
@@ -169,6 +170,17 @@ def _parts(labels: NDArray, least_px: float) -> Iterator[tuple[NDArray[np.uint8]
             yield own[top : top + height, left : left + width], left, top
 
 
+def _fill_hearts(view: _View, patch: NDArray[np.uint8], corner: NDArray) -> None:
+    """A pale heart may leave a hole in the mask. Unlike a gap between plants, it does not go down to the ground."""
+    outlines, nesting = cv2.findContours(patch, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for outline in (outline for outline, links in zip(outlines, nesting[0], strict=True) if links[3] >= 0):
+        left, top, width, height = cv2.boundingRect(outline)
+        hole = _pixels(patch[top : top + height, left : left + width] == 0) + corner + (left, top)
+        hole = hole[view.depth_m[hole[:, 1], hole[:, 0]] > 0]
+        if not len(hole) or np.percentile(view.places(hole)[:, 2], 10) > MIN_HEIGHT_NOISES * view.ground.noise_m:
+            cv2.fillPoly(patch, [outline], 255)
+
+
 def _plants(view: _View) -> Iterator[Plant | None]:
     px_per_m = view.lens.focal_xy.mean() / view.ground.below_m
     least_px = max(MIN_PLANT_PX, view.settings.min_diameter_mm / 1000 * px_per_m * 0.7)
@@ -177,6 +189,7 @@ def _plants(view: _View) -> Iterator[Plant | None]:
     for number in np.flatnonzero(boxes[1:, 2:4].max(axis=1) >= least_px) + 1:
         left, top, width, height = boxes[number, :4]
         patch = (labels[top : top + height, left : left + width] == number).view(np.uint8) * np.uint8(255)
+        _fill_hearts(view, patch, np.array([left, top]))
         for own, x, y in _parts(split_patch(patch, shrink, least_px / 2), least_px):
             start = np.array([top + y, left + x])
             before = np.minimum(RING_PX[1], start)

@@ -8,13 +8,10 @@ from edge.training.cover.photos import read_photos
 
 RECIPE = """
 seed = 1
-side_px = 64
-photo_crops = 2
-collage_crops = 1
 collages = 2
 validate_every = 3
-learn = {steps = 0, rate = 1e-3}
-settle = {steps = 25, rate = 2e-3}
+learn = {steps = 0, rate = 1e-3, side_px = 64, photo_crops = 2, collage_crops = 1}
+settle = {steps = 25, rate = 2e-3, side_px = 64, photo_crops = 2, collage_crops = 1}
 """
 
 

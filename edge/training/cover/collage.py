@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from skimage import data
 
+from edge.training.cover.grounds import Grounds, Paint, Picture
 from edge.training.simulator import lettuce, plant
 from edge.training.simulator.blades import clouds
 from edge.training.simulator.camera import Camera
@@ -14,13 +14,7 @@ from edge.training.simulator.mesh import Organ, panel
 from edge.training.simulator.render import Renderer, daylight
 from edge.training.simulator.scene import Placed, Scene
 
-Picture = NDArray[np.uint8]  # BGR, and the mask as a fourth channel
-Paint = NDArray[np.float32]
-
 CUTOUT_PX, CUTOUT_VIEW_M, CUTOUT_DISTANCE_M = 384, 0.42, 1.0
-PHOTOGRAPHS = "brick", "gravel", "coffee", "chelsea", "rocket", "astronaut"  # scikit-image's: CC0 or public domain
-WHITES_BGR = (232, 230, 228), (255, 255, 240), (255, 255, 255)
-FLOORS_BGR = *WHITES_BGR, (150, 155, 160), (35, 35, 35), (115, 155, 200), (50, 70, 100)
 
 
 def cutouts(rng: np.random.Generator, count: int) -> list[Picture]:
@@ -29,8 +23,8 @@ def cutouts(rng: np.random.Generator, count: int) -> list[Picture]:
     floor = panel((-2, -2, -2), (4, 0, 0), (0, 4, 0), (0, 0, 0))
     focal_px = CUTOUT_PX * CUTOUT_DISTANCE_M / CUTOUT_VIEW_M
     for number in range(count):
-        tomato, head = number % 10 == 9, number % 10 < 6
-        red = rng.random() < (0.55 if head else 0.25)
+        tomato, head = number % 10 == 9, number % 10 < 5
+        red = rng.random() < (0.5 if head else 0.15)
         grown = plant.grow(rng) if tomato else lettuce.grow(rng, 0.33, red, head).plant
         renderer.stage(Scene([Placed(grown, np.zeros(3), 0, np.ones(3), 1)], floor, 0), daylight(rng))
         lean = rng.uniform(0, 0.5)
@@ -43,53 +37,12 @@ def cutouts(rng: np.random.Generator, count: int) -> list[Picture]:
         crinkles = clouds(rng, int(rng.integers(24, 70)), (CUTOUT_PX, CUTOUT_PX))[..., None]
         depth = max(0, rng.uniform(-0.15, 0.35 if head else 0.05)) * rng.uniform(0.6, 1.3, 3)
         bgr = (
-            ((grey + (view.bgr - grey) * rng.uniform(0.45, 1.1)) * contrast * np.exp(crinkles * depth))
+            ((grey + (view.bgr - grey) * rng.uniform(0.65, 1.1)) * contrast * np.exp(crinkles * depth))
             .clip(0, 255)
             .astype(np.uint8)
         )
         pictures.append(np.dstack([bgr, np.full(mask.shape, 255, np.uint8)]) * mask[..., None])
     return pictures
-
-
-def warped(picture: Picture, rng: np.random.Generator, zoom: float, side_px: int) -> Picture:
-    """A random square of `picture`, turned and enlarged."""
-    size_wh = np.array(picture.shape[1::-1])
-    margin = np.minimum(side_px / zoom / 3, size_wh / 2)
-    centre = rng.uniform(margin, size_wh - margin)
-    turn = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), zoom)
-    turn[:, 2] += side_px / 2 - centre
-    return np.asarray(cv2.warpAffine(picture, turn, (side_px, side_px), borderMode=cv2.BORDER_REFLECT), np.uint8)
-
-
-def _any_colour(rng: np.random.Generator) -> list[float]:
-    """Hardware is mostly white, grey, black or brown, and sometimes bright."""
-    if rng.random() < 0.15:
-        return rng.uniform(0, 255, 3).tolist()
-    return (np.array(FLOORS_BGR[rng.integers(len(FLOORS_BGR))]) * np.exp(rng.normal(0, 0.05, 3))).tolist()
-
-
-def _floor(rng: np.random.Generator, side_px: int) -> Paint:
-    """Boards, seams, planting holes, pots, labels and cables."""
-    size_wh = side_px, side_px
-    floor = np.full((*size_wh, 3), _any_colour(rng), np.float32).clip(0, 255).astype(np.uint8)
-    for _ in range(rng.integers(0, 4)):
-        start, heading = rng.uniform(0, side_px, 2), rng.normal(size=2) * 9 * side_px
-        ends = np.array([start - heading, start + heading]).astype(int).tolist()
-        cv2.line(floor, ends[0], ends[1], _any_colour(rng), int(np.exp(rng.uniform(0, 4.8))), cv2.LINE_AA)
-    for _ in range(rng.integers(0, 9)):
-        at, size_px, kind = rng.integers(0, side_px, 2), int(np.exp(rng.uniform(1, 3.6))), rng.random()
-        if kind < 0.6:
-            cv2.circle(floor, at.tolist(), size_px, rng.uniform(5, (45, 50, 75)).tolist(), -1, cv2.LINE_AA)
-            if kind < 0.25:
-                cv2.circle(floor, at.tolist(), size_px, _any_colour(rng), 1 + size_px // 7, cv2.LINE_AA)
-        elif kind < 0.85:
-            box = cv2.boxPoints((at.tolist(), (size_px, size_px * rng.uniform(0.5, 2)), rng.uniform(0, 90)))
-            cv2.fillConvexPoly(floor, box.astype(np.int32), _any_colour(rng), cv2.LINE_AA)
-        else:
-            cable = at + np.cumsum(np.cumsum(rng.normal(0, 1.2, (30, 2)), 0) + rng.normal(0, 5, 2), 0)
-            cv2.polylines(floor, [cable.astype(np.int32)], False, _any_colour(rng), 1 + size_px // 14, cv2.LINE_AA)
-    grain = sum(clouds(rng, cells, size_wh) * rng.random() ** 3 * 0.12 for cells in (4, 14, side_px // 3))
-    return floor * np.asarray(1 + grain, np.float32)[..., None]
 
 
 def _paste(scene: Paint, cutout: Picture, placing: NDArray[np.float64], shadow_xy: NDArray[np.float64]) -> None:
@@ -104,33 +57,28 @@ def _paste(scene: Paint, cutout: Picture, placing: NDArray[np.float64], shadow_x
 
 def collages(rng: np.random.Generator, fields: Sequence[Picture], count: int, side_px: int) -> list[Picture]:
     """`fields` are labelled photos, whose soil serves as a background."""
-    plants = cutouts(rng, max(3, count // 8))
-    photos = [np.atleast_3d(getattr(data, name)())[..., ::-1] * np.ones(3, np.uint8) for name in PHOTOGRAPHS]
-    soils = sorted(fields, key=lambda field: field[..., 3].mean())[: (len(fields) + 1) // 2]
-    pictures = []
+    plants = cutouts(rng, max(3, count // 10))
+    grounds, pictures = Grounds(fields), []
     for _ in range(count):
-        scene, kind = np.zeros((side_px, side_px, 4), np.float32), rng.random()
-        if kind < 0.3:
-            scene[:] = warped(soils[rng.integers(len(soils))], rng, rng.uniform(0.6, 1.6), side_px)
-        elif kind < 0.45:
-            photo = warped(photos[rng.integers(len(photos))], rng, rng.uniform(0.6, 2), side_px)
-            scene[..., :3] = photo * np.exp(rng.normal(0, 0.12, 3))
-        else:
-            scene[..., :3] = _floor(rng, side_px)
+        scene, earthy = grounds.draw(rng, side_px)
         size_px = np.exp(rng.uniform(np.log(26), np.log(520)))
         shadow = np.r_[rng.normal(0, 0.05 * size_px, 2), rng.uniform(0, 0.7) * (rng.random() < 0.7)]
-        crowd = rng.uniform(0.2, 1.2) * (side_px / size_px + 0.5) ** 2 * (3 if rng.random() < 0.3 else 1)
+        crowd = (
+            rng.uniform(0.2, 1.2)
+            * (side_px / size_px + 0.5) ** 2
+            * rng.choice((0.0, 0.4, 1, 3), p=(0.12, 0.3, 0.4, 0.18))
+        )
         for number in range(min(int(crowd + 0.8), 24)):
             if number % 4 == 0:
                 cutout, small_px = plants[rng.integers(len(plants))], min(round(size_px), CUTOUT_PX)
                 small = cv2.resize(cutout, (small_px, small_px), interpolation=cv2.INTER_AREA)
-                tint = np.r_[np.exp(rng.normal(0, 0.1, 3) + rng.normal(-0.05, 0.25)), 1]
+                tint = np.r_[np.exp(rng.normal(0, 0.07, 3) + rng.normal(-0.05, 0.25)), 1]
                 small = cv2.transform(small, np.diag(tint))
             zoom = size_px / small_px * rng.uniform(0.85, 1.2)
             placing = cv2.getRotationMatrix2D((small_px / 2, small_px / 2), rng.uniform(0, 360), zoom)
             placing[:, 2] += rng.uniform(0, side_px, 2) - small_px / 2
             _paste(scene, np.asarray(small, np.uint8), np.asarray(placing, float), shadow)
-        glare = (clouds(rng, 3, (side_px, side_px)).clip(0, 1) * 0.45 * (rng.random() < 0.4))[..., None]
+        glare = (clouds(rng, 3, (side_px, side_px)).clip(0, 1) * 0.45 * (not earthy and rng.random() < 0.4))[..., None]
         bgr = cv2.GaussianBlur(scene[..., :3] * (1 - glare) + 240 * glare, (0, 0), rng.uniform(0.3, 0.9))
         bgr = cv2.addWeighted(bgr, 1 + (crisp := rng.uniform(0, 1)), cv2.GaussianBlur(bgr, (0, 0), 1.5), -crisp, 0)
         jpeg = cv2.imencode(

@@ -15,7 +15,8 @@ from edge.config.section import Section
 from edge.cover.model import GRAPH_FILE, SHIPPED_COVER, PlantMasker, load_cover_model
 from edge.errors import UsageError
 from edge.inference.small import STEP_PX
-from edge.training.cover.collage import Picture, collages
+from edge.training.cover.collage import collages
+from edge.training.cover.grounds import Picture
 from edge.training.cover.lesson import CoverLesson
 from edge.training.cover.network import CoverNet
 from edge.training.cover.photos import Photo, jaccard, read_photos
@@ -27,7 +28,7 @@ from edge.training.stored import read_weights, save_weights
 
 log = logging.getLogger(__name__)
 
-COLLAGE_MARGIN_PX = 48  # so that a collage gives many different crops
+COLLAGE_MARGIN_PX = 16  # so that a collage gives many different crops
 WEIGHTS_FILE = "weights.safetensors"
 LOGIT_GAIN = 8  # the graph's output lies in [-1, 1]
 CALIBRATION_PICTURES, CALIBRATION_PX = 24, 10 * STEP_PX
@@ -36,13 +37,13 @@ CALIBRATION_PICTURES, CALIBRATION_PX = 24, 10 * STEP_PX
 class Stage(Section):
     steps: NonNegativeInt
     rate: PositiveFloat
+    side_px: int = Field(ge=64, multiple_of=16)
+    photo_crops: PositiveInt
+    collage_crops: NonNegativeInt
 
 
 class CoverRecipe(Section):
     seed: NonNegativeInt
-    side_px: int = Field(ge=64, multiple_of=16)
-    photo_crops: PositiveInt
-    collage_crops: NonNegativeInt
     collages: PositiveInt
     validate_every: int = Field(ge=2)
     learn: Stage
@@ -82,15 +83,15 @@ def train_cover(folder: Path, recipe_file: Path | None, start: Path | None, out:
         load_cover_model(start)
         network.load_state_dict(read_weights(start / WEIGHTS_FILE))
     work = claim(out, recipe, [photo.name for photo in photos], start)
-    pasted = collages(np.random.default_rng(recipe.seed), fields, recipe.collages, recipe.side_px + COLLAGE_MARGIN_PX)
-    lesson = CoverLesson(network, fields, pasted, (recipe.photo_crops, recipe.collage_crops), recipe.side_px)
-    if not start:
-        fit(lesson, recipe.learn.steps, recipe.learn.rate, work / "learn", torch.device("cpu"))
-    lesson.steady = True
-    fit(lesson, recipe.settle.steps, recipe.settle.rate, work / "settle", torch.device("cpu"))
-    export_cover(
-        lesson.trained(), [*fields[:: -(-len(fields) // CALIBRATION_PICTURES)], *pasted[:CALIBRATION_PICTURES]], out
-    )
+    stages = {"settle": recipe.settle} if start else {"learn": recipe.learn, "settle": recipe.settle}
+    side_px = max(stage.side_px for stage in stages.values()) + COLLAGE_MARGIN_PX
+    pasted = collages(np.random.default_rng(recipe.seed), fields, recipe.collages, side_px)
+    for name, stage in stages.items():
+        lesson = CoverLesson(network, fields, pasted, (stage.photo_crops, stage.collage_crops), stage.side_px)
+        lesson.steady = name == "settle"
+        fit(lesson, stage.steps, stage.rate, work / name, torch.device("cpu"))
+        network = lesson.trained()
+    export_cover(network, [*fields[:: -(-len(fields) // CALIBRATION_PICTURES)], *pasted[:CALIBRATION_PICTURES]], out)
     if kept_back:
         log.info("Mean Jaccard on the %d photos kept out of training: %.3f", len(kept_back), _score(out, kept_back))
     if kept_back and start:

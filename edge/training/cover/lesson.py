@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from edge.training.cover.collage import Picture, warped
+from edge.training.cover.grounds import Picture, warped
 from edge.training.cover.network import CoverNet
 from edge.training.lessons import Lesson, mixed_precision
 from edge.training.lighting import relight
