@@ -7,7 +7,7 @@ from edge.fruit.model import Kind
 
 _GRID = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 3
 SPOTS = 0.27 * _GRID[np.hypot(*_GRID.T) < 1.1]  # from a box's centre, in its sizes: well inside the fruit
-LEAF_SHARE = 0.65  # the colour is read at this quantile, since leaves and the calyx only ever make it greener
+LEAF_SHARE = 0.85  # the colour is read at this quantile, since leaves and the calyx only ever make it greener
 DARK_LEVELS = 16  # keeps the noise of a black shadow from counting as colour
 STAGES = ((0.7, "ripe"), (0.3, "turning"), (0.0, "green"))  # from this ripeness on
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 UNSURE = -1  # in place of a kind
 MOSAIC_SHARE, AIMED_SHARE, BLANK_SHARE = 0.35, 0.7, 0.02
 LEAST_SHARE, LEAST_PX = 0.2, 6  # of a box inside a crop; with less, it is unsure
-ZOOM = (0.55, 1.5)
+ZOOM, GENTLE_ZOOM = (0.55, 1.5), (0.75, 1.5)
+GENTLE_AIMED_SHARE, GENTLE_PLAIN_SHARE = 0.4, 0.6  # plain crops keep their light
 LARGE_PX, SMALL_PX = 130, 20  # fruit beyond these sizes is mostly zoomed towards the middle
 
 
@@ -20,12 +21,12 @@ class Example:
     boxes: NDArray[np.float32]  # rows of x0, y0, x1, y1, and the kind or UNSURE
 
 
-def _window(rng: np.random.Generator, example: Example, size_wh: tuple[int, int]) -> Example:
+def _window(rng: np.random.Generator, example: Example, size_wh: tuple[int, int], gentle: bool) -> Example:
     """A zoomed and mirrored part of a picture, most often with a fruit in it."""
     source_wh, window_wh = np.array(example.bgr.shape[1::-1]), np.array(size_wh)
-    zoom, aim = np.exp(rng.uniform(*np.log(ZOOM))), rng.uniform(0, source_wh)
+    zoom, aim = np.exp(rng.uniform(*np.log(GENTLE_ZOOM if gentle else ZOOM))), rng.uniform(0, source_wh)
     sure = example.boxes[example.boxes[:, 4] != UNSURE]
-    if len(sure) and rng.random() < AIMED_SHARE:
+    if len(sure) and rng.random() < (GENTLE_AIMED_SHARE if gentle else AIMED_SHARE):
         sizes = np.sqrt(np.prod(sure[:, 2:4] - sure[:, :2], axis=1))
         n = rng.choice(len(sure), p=np.sqrt(sizes) / np.sqrt(sizes).sum())
         aim = (sure[n, :2] + sure[n, 2:4]) / 2
@@ -71,22 +72,24 @@ def _blank(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
 
 
 class Crops:
-    """Draws from several sets of pictures, each with its share."""
+    """Draws from several sets of pictures, each with its share. Gentle crops are more like the pictures as they are."""
 
     def __init__(self, sets: Sequence[Sequence[Example]], shares: Sequence[float]) -> None:
         self._sets, self._shares = sets, np.divide(shares, sum(shares))
 
-    def _piece(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
+    def _piece(self, rng: np.random.Generator, size_wh: tuple[int, int], gentle: bool = False) -> Example:
         if rng.random() < BLANK_SHARE:
             piece = _blank(rng, size_wh)
         else:
             examples = self._sets[rng.choice(len(self._sets), p=self._shares)]
-            piece = _window(rng, examples[int(rng.integers(len(examples)))], size_wh)
+            piece = _window(rng, examples[int(rng.integers(len(examples)))], size_wh, gentle)
+        if gentle and rng.random() < GENTLE_PLAIN_SHARE:
+            return piece
         return Example(_relit(rng, piece.bgr), piece.boxes)
 
-    def draw(self, rng: np.random.Generator, side_px: int) -> Example:
-        if rng.random() >= MOSAIC_SHARE:
-            return self._piece(rng, (side_px, side_px))
+    def draw(self, rng: np.random.Generator, side_px: int, gentle: bool = False) -> Example:
+        if gentle or rng.random() >= MOSAIC_SHARE:
+            return self._piece(rng, (side_px, side_px), gentle)
         x, y = (rng.uniform(0.35, 0.65, 2) * side_px).astype(int).tolist()
         bgr, boxes = np.empty((side_px, side_px, 3), np.uint8), []
         for left, right in ((0, x), (x, side_px)):

@@ -21,7 +21,7 @@ from edge.training.export_small import export_small
 from edge.training.fit import fit, once, start_device
 from edge.training.fruit.crops import Crops
 from edge.training.fruit.kinds import kind_name, learn_kinds
-from edge.training.fruit.lesson import FruitLesson, settle_early_layers
+from edge.training.fruit.lesson import FruitLesson, settle_early_layers, settle_norms
 from edge.training.fruit.network import Network
 from edge.training.fruit.recipe import FruitRecipe, Schedule
 from edge.training.fruit.sets import load_example, split
@@ -102,6 +102,10 @@ def _train(
 ) -> None:
     lesson = FruitLesson(network, crops, recipe.batch_px)
     fit(lesson, schedule.steps, schedule.rate, out / "work" / "fruit", start_device())
+    torch.manual_seed(recipe.seed)
+    lesson = FruitLesson(network, crops, recipe.batch_px, settling=True)
+    settle_norms(lesson)
+    fit(lesson, schedule.settling_steps, schedule.settling_rate, out / "work" / "settling", start_device())
 
     def write() -> None:
         save_weights(network, out / WEIGHTS_FILE)

@@ -16,6 +16,8 @@ from edge.training.lessons import Lesson, mixed_precision
 from edge.training.networks.layers import Conv
 
 SIDES_PX = (192, 256, 256, 384)  # small crops hold more fruit for their cost; large ones teach large fruit
+SETTLING_SIDES_PX = (288, 352)
+SETTLING_BATCHES = 24
 ENCODER_RATE, HEAD_RATE = 0.5, 2.0  # times the recipe's
 SHOWN_CROPS = 4
 
@@ -34,13 +36,28 @@ def settle_early_layers(network: Network, crops: Crops, seed: int) -> None:
         early(_as_floats(np.stack([crops.draw(rng, 192).bgr for _ in range(128)]), torch.device("cpu")))
 
 
+def settle_norms(lesson: "FruitLesson") -> None:
+    """Gives each normalisation the mean statistics of many batches, in place of the last few."""
+    norms = [layer for layer in lesson.modules() if isinstance(layer, nn.BatchNorm2d)]
+    with torch.no_grad():
+        for n in range(1, SETTLING_BATCHES + 1):
+            for layer in norms:
+                layer.train().momentum = 1 / n
+            lesson()
+
+
 class FruitLesson(Lesson):
+    """A `settling` one ends a run as the detector will work: on gentle crops, with its normalisation fixed."""
+
     replayable = False  # its crops come from OpenCV, and differ in size
 
-    def __init__(self, network: Network, crops: Crops, batch_px: int) -> None:
+    def __init__(self, network: Network, crops: Crops, batch_px: int, settling: bool = False) -> None:
         super().__init__()
-        self.network, self.crops, self.batch_px = network, crops, batch_px
+        self.network, self.crops, self.batch_px, self.settling = network, crops, batch_px, settling
         network.early().requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "FruitLesson":
+        return super().train(mode and not self.settling)
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
         groups = []
@@ -63,8 +80,8 @@ class FruitLesson(Lesson):
 
     def forward(self) -> dict[str, Tensor]:
         rng, device = np.random.default_rng(int(torch.randint(1 << 62, ()))), self.network.head.weight.device
-        side_px = int(rng.choice(SIDES_PX))
-        batch = [self.crops.draw(rng, side_px) for _ in range(max(2, round(self.batch_px / side_px**2)))]
+        side_px = int(rng.choice(SETTLING_SIDES_PX if self.settling else SIDES_PX))
+        batch = [self.crops.draw(rng, side_px, self.settling) for _ in range(max(2, round(self.batch_px / side_px**2)))]
         colour = _as_floats(np.stack([example.bgr for example in batch]), device)
         with mixed_precision(colour):
             maps = self.network.late(self._early(colour))

@@ -10,6 +10,8 @@ from edge.config.section import Section
 class Schedule(Section):
     steps: PositiveInt
     rate: PositiveFloat
+    settling_steps: PositiveInt
+    settling_rate: PositiveFloat
 
 
 class LabelledSet(Section):
