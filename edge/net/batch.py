@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.config.scan import MountSettings
 from edge.measure.lens import Lens
-from edge.net.grade import MIN_FRUIT_PX, NETTED, Grade, grade_melon, is_all_rind
+from edge.net.grade import MIN_FRUIT_PX, Grade, grade_melon, grade_whole_picture
 from edge.net.measures import describe, distance_m
 from edge.net.outline import find_melon
 from edge.net.overlay import draw_overlay
@@ -16,7 +16,7 @@ from edge.picture_batch import Findings, PictureJob
 from edge.publish.picture_files import OVERLAY
 from edge.sources.frame import Frame
 
-NO_MELON = f"no melon was found; it must span a third of the picture's shorter side, and {MIN_FRUIT_PX} px"
+NO_MELON = f"no melon was found; it must be cream to green, a third of the picture high, and {MIN_FRUIT_PX} px wide"
 
 
 def net_job(mount: MountSettings) -> PictureJob:
@@ -25,9 +25,7 @@ def net_job(mount: MountSettings) -> PictureJob:
 
 def examine(mount: MountSettings, frame: Frame) -> Findings:
     outline, lens = find_melon(frame.bgr), Lens.of(frame, mount)
-    grade = grade_melon(frame.bgr, outline) if outline or is_all_rind(frame.bgr) else None
-    if grade and not outline and grade.grade == NETTED and (grade.areas_px is None or grade.note):
-        grade = None  # grass and leaves have one hue and a fine texture too, but no closed net
+    grade = grade_melon(frame.bgr, outline) if outline else grade_whole_picture(frame.bgr)
     document = describe(grade or Grade("", 0), outline, lens, distance_m(frame, outline, lens))
     document |= {
         "net_contrast": grade and round(grade.contrast, 4),

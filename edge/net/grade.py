@@ -1,6 +1,6 @@
 """Grades one melon: netted or smooth, and the net's density and uniformity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,13 +17,15 @@ WORKING_PX = 480, 900  # its width when islands are measured: twice its own, wit
 THREAD_BAND_PX = 0.8, 3.0  # at JUDGED_PX: blurs that keep a thread, and that wipe it out
 MIN_NET_CONTRAST = 0.012  # the most that mottling and a sensor's noise give a generated smooth rind
 MIN_MEASURED_CONTRAST = 0.02  # a fainter net shows, but its threads cannot be followed
+SECTORS, MAX_UNEVEN = 8, 2.5  # a net covers the fruit; what is this much livelier in one part is a stem or a leaf
 DIM_LEVEL = 125  # a darker rind needs this one's variation in levels, or a sensor's noise would pass for net
+LEAF_HUE_DEG = 133  # what is smooth and greener than this is a leaf
 MIN_FRUIT_PX = 60
 MIN_CELL_PX = 9.0  # in a finer net the lens blurs threads together
 SMOOTHING_CELLS, NOISE_CELLS = (0.015, 0.04), 0.0016  # a fainter net needs more smoothing against noise
 MIN_ISLANDS = 10
 MIN_ALL_RIND = 0.95  # a picture without an outline is all rind if this much of it has one hue
-MAX_LIGHT_SPREAD = 0.2  # ... and its light is this even
+MAX_LIGHT_SPREAD = 0.2  # ... and, if it is smooth, its light is this even
 
 
 @dataclass(frozen=True)
@@ -75,14 +77,27 @@ def _patch(grey: NDArray, bare: NDArray[np.uint8], outline: Outline | None, zoom
 def _contrast(patch: _Patch) -> float:
     """How much lightness varies at a thread's scale, in the liveliest quarter: a scar or a highlight is less."""
     fine, coarse = (cv2.GaussianBlur(patch.grey, (0, 0), sigma)[patch.measured] for sigma in THREAD_BAND_PX)
-    return float(np.percentile(np.abs(fine - coarse), 75) / max(np.median(coarse), DIM_LEVEL)) if len(fine) else 0.0
+    if not len(fine):
+        return 0.0
+    changes, (rows, columns) = np.abs(fine - coarse) / max(np.median(coarse), DIM_LEVEL), np.nonzero(patch.measured)
+    sectors = np.floor(np.arctan2(rows - rows.mean(), columns - columns.mean()) * SECTORS / (2 * np.pi))
+    calm = np.percentile([np.percentile(changes[sectors == sector], 75) for sector in np.unique(sectors)], 25)
+    overall = np.percentile(changes, 75)
+    return float(calm if overall > MAX_UNEVEN * calm else overall)
 
 
-def is_all_rind(bgr: NDArray[np.uint8]) -> bool:
-    """For a picture taken so close, or cut so, that it shows no outline."""
+def grade_whole_picture(bgr: NDArray[np.uint8]) -> Grade | None:
+    """For a picture taken so close, or cut so, that it shows no outline. None unless it is all rind."""
     lab = to_lab(cv2.resize(bgr, (6, 6), interpolation=cv2.INTER_AREA))
-    even = lab[..., 0].std() < MAX_LIGHT_SPREAD * lab[..., 0].mean()
-    return bool(even and rind_hue(lab) and like_rind(lab, np.median(lab, axis=(0, 1))).mean() >= MIN_ALL_RIND)
+    if like_rind(lab, np.median(lab, axis=(0, 1))).mean() < MIN_ALL_RIND or not (grade := grade_melon(bgr, None)):
+        return None
+    if grade.grade == SMOOTH:
+        even = lab[..., 0].std() < MAX_LIGHT_SPREAD * lab[..., 0].mean()
+        note = "it shows no outline, so all of it is taken for rind"
+        return replace(grade, note=note) if even and rind_hue(lab) else None
+    # Grass, leaves and soil have one hue and a fine texture too, but no closed net of like cells.
+    closed = grade.areas_px is not None and not grade.note and grade.areas_px.std() < 1.2 * grade.areas_px.mean()
+    return grade if closed else None
 
 
 def _chosen(islands: Islands, patch: _Patch) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -98,7 +113,7 @@ def _chosen(islands: Islands, patch: _Patch) -> tuple[NDArray[np.bool_], NDArray
 
 
 def grade_melon(bgr: NDArray[np.uint8], outline: Outline | None) -> Grade | None:
-    """Without an outline, the whole picture is rind. None if the fruit is too small to judge."""
+    """Without an outline, the whole picture is rind. None for what is too small to judge, or a leaf."""
     width_px = 2 * outline.radius_px if outline else np.sqrt(bgr.size / 3)
     if min(width_px, *bgr.shape[:2]) < MIN_FRUIT_PX:
         return None
@@ -108,6 +123,9 @@ def grade_melon(bgr: NDArray[np.uint8], outline: Outline | None) -> Grade | None
         window, outline = np.s_[top : top + height, left : left + width], outline.scaled(1, -np.array([left, top]))
     bare, grey = _bare_rind(bgr[window], outline, width_px), cv2.cvtColor(bgr[window], cv2.COLOR_BGR2GRAY)
     if (contrast := _contrast(_patch(grey, bare, outline, JUDGED_PX / width_px))) < MIN_NET_CONTRAST:
+        hue = rind_hue(to_lab(cv2.resize(bgr[window], (8, 8), interpolation=cv2.INTER_AREA)[2:6, 2:6]))
+        if hue and np.degrees(hue) > LEAF_HUE_DEG:
+            return None
         return Grade(SMOOTH, contrast, "a smooth rind has no islands", 0.0)
     if contrast < MIN_MEASURED_CONTRAST:
         return Grade(NETTED, contrast, "the net is too faint to measure; take a sharper picture")

@@ -50,7 +50,7 @@ class NetTask:
 
 class MelonFollower:
     def __init__(self, lens: Lens, travel: Travel) -> None:
-        self._lens, self._travel = lens, travel
+        self._lens, self._travel, self._found = lens, travel, 0
         self._explorer, self._melons, self._left_out = (
             Explorer(lens, STEP_FIELDS),
             Passing[Seen](lens, travel, MELON_SPEEDS),
@@ -65,7 +65,8 @@ class MelonFollower:
         return self._examine(self._explorer.last()) + self._graded(self._melons.finish())
 
     def notes(self) -> list[str]:
-        return [f"Round things left out, as seen only once or not of a melon's size: {self._left_out}."] * bool(
+        none = ["No melon was found; it must be a third of the picture high."] * (not self._found)
+        return none + [f"Round things left out, as seen only once or not of a melon's size: {self._left_out}."] * bool(
             self._left_out
         )
 
@@ -85,6 +86,7 @@ class MelonFollower:
 
     def _graded(self, melons: list[list[View[Seen]]]) -> list[Finding]:
         findings = [finding for views in melons if len(views) >= MIN_VIEWS and (finding := self._finding(views))]
+        self._found += len(findings)
         self._left_out += len(melons) - len(findings)
         return findings
 

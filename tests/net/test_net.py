@@ -28,11 +28,14 @@ def test_density_and_uniformity_are_the_islands_mean_area_and_spread(seed, width
     assert result["net_density_mm2"] is None
 
 
-def test_a_picture_that_is_all_rind_is_measured_whole():
+@pytest.mark.parametrize(
+    "colours", [[(70, 130, 110), (170, 205, 215)], [(40, 90, 40), (150, 190, 160)], [(90,) * 3, (200,) * 3]]
+)
+def test_a_picture_that_is_all_rind_is_measured_whole(colours):
     """Stripes of 20 and 30 px give islands of 400, 600, 600 and 900 px."""
     threads = np.tile(np.repeat([True, False, True, False], [5, 20, 5, 30]), 8)
     threads = np.r_[threads, [True] * 5]
-    result = graded(np.array([(70, 130, 110), (170, 205, 215)], np.uint8)[(threads | threads[:, None]).astype(int)])
+    result = graded(np.array(colours, np.uint8)[(threads | threads[:, None]).astype(int)])
     assert result["islands"] == 256
     assert [result["net_density_px"], result["net_uniformity_px"]] == pytest.approx([625, 178.5], rel=0.02)
     assert result["net_percent"] == pytest.approx(100 - 100 * (400 / 485) ** 2, abs=1)
