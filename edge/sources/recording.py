@@ -40,7 +40,9 @@ class Recording:
         elif path.suffix.lower() in REALSENSE_SUFFIXES:
             self._frames = self._realsense_frames()
         elif path.suffix.lower() in IMAGE_SUFFIXES:
-            raise UsageError(f"{path} is one picture; give the folder of a pass, or use `trusscan segment`")
+            raise UsageError(
+                f"{path} is one picture; give a pass's folder, or use `trusscan segment`, `fruit`, `cover` or `net`"
+            )
         else:
             video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
             if not video.isOpened():

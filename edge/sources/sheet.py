@@ -34,7 +34,19 @@ class Sheet:
         cells = [re.sub(rf"[\s']|[(\[]?{unit}[)\]]?$", "", cell).replace("\u2212", "-") for cell in typed]
         # 1,234 says nothing about the decimal mark, so the column's other cells decide.
         marks = {m[1] for cell in cells if not GROUPED.fullmatch(cell) and (m := re.search(r"([.,])[^.,]*$", cell))}
+        if not marks:
+            self._refuse_thousands(cells, column)
         return [self._number(cell, marks, line, column) for cell, line in zip(cells, self.lines, strict=True)]
+
+    def _refuse_thousands(self, cells: list[str], column: str) -> None:
+        """Among whole numbers such as 850, 1,250 is likelier a thousand than a fraction, but nothing proves it."""
+        if any(re.fullmatch(r"[1-9]\d\d", cell) for cell in cells):
+            for cell, line in zip(cells, self.lines, strict=True):
+                if re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell):
+                    raise UsageError(
+                        f"{self.path}, line {line}: {column} is {cell!r}, which may be thousands or a fraction; "
+                        "save the column without a thousands separator"
+                    )
 
     def _number(self, cell: str, decimal_marks: set[str], line: int, column: str) -> float | None:
         if cell.casefold() in NOT_MEASURED:
