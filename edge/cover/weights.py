@@ -29,9 +29,10 @@ SPELLINGS = {
     "plant": ("number",),
     AREA: ("area_cm2", "leaf_area_cm²", "area_cm²"),
     VOLUME: ("volume_cm³",),
-    FRESH: ("fresh_weight", "fresh_g", "weight_g", "weight"),
-    DRY: ("dry_weight", "dry_g"),
+    FRESH: ("fresh_weight", "fresh_g", "weight_g", "weight", "fw", "fw_g", "fresh_mass", "fresh_mass_g"),
+    DRY: ("dry_weight", "dry_g", "dw", "dw_g", "dry_mass", "dry_mass_g"),
 }
+WITHOUT_UNIT = {name.rpartition("_")[0]: name for name in SIZES}
 MIN_PLANTS = 8  # with fewer, the cross-validated error says little
 RIDGE = 0.1  # sizes rise together, and a little of this keeps their exponents from running apart
 MIN_EXPLAINED = 0.3  # of the weights' variance; a fit that explains less is hardly better than their mean
@@ -94,7 +95,8 @@ class Scales:
 
     def sentences(self) -> list[str]:
         return [
-            f"The fit of {name} to {fit.plants} weighed plants has a cross-validated NMSE of {fit.nmse:.3f}"
+            f"The fit of {name} to the {', '.join(fit.sizes)} of {fit.plants} weighed plants "
+            f"has a cross-validated NMSE of {fit.nmse:.3f}"
             + ("." if fit.r2 >= MIN_EXPLAINED else ", and is not used: it is hardly better than their mean.")
             for name, fit in self.fits.items()
         ]
@@ -133,9 +135,11 @@ def read_scales(path: Path | None, measure: Callable[[str], Sequence[Sizes]]) ->
     """`measure` gives the sizes of a picture's plants, for a sheet that names pictures in place of sizes."""
     if path is None:
         return Scales({})
-    headings = {heading: () for units in UNITS.values() for heading in units} | SPELLINGS
+    headings = {heading: () for units in UNITS.values() for heading in (*units, *WITHOUT_UNIT)} | SPELLINGS
     size_headings = [heading for name in SIZES for heading in UNITS[name]]
-    sheet = read_sheet(path, headings, [(*UNITS[FRESH], DRY), ("image", *size_headings)])
+    sheet = read_sheet(path, headings, [(*UNITS[FRESH], DRY), ("image", *size_headings, *WITHOUT_UNIT)])
+    if bare := next((heading for heading in WITHOUT_UNIT if heading in sheet.columns), None):
+        raise UsageError(f"{path}: give the column {bare} its unit, as in {' or '.join(UNITS[WITHOUT_UNIT[bare]])}")
     typed = sheet.columns.keys() & size_headings
     sizes = {name: _quantity(sheet, name) for name in SIZES} if typed else _pictured(sheet, measure)
     weights = {name: _quantity(sheet, name) for name in WEIGHTS}

@@ -6,7 +6,7 @@ import numpy as np
 from edge.config import Config
 from edge.measure.lens import Lens
 from edge.measure.travel import Travel
-from edge.net.grade import grade_melon
+from edge.net.grade import SMOOTH, grade_melon
 from edge.net.measures import describe, distance_m
 from edge.net.outline import Outline, find_melon
 from edge.net.overlay import draw_overlay
@@ -66,9 +66,9 @@ class MelonFollower:
 
     def notes(self) -> list[str]:
         none = ["No melon was found; it must be a third of the picture high."] * (not self._found)
-        return none + [f"Round things left out, as seen only once or not of a melon's size: {self._left_out}."] * bool(
-            self._left_out
-        )
+        return none + [
+            f"Round things left out, as seen only once, or not shown to be of a melon's size: {self._left_out}."
+        ] * bool(self._left_out)
 
     def _examine(self, sight: Sight | None) -> list[Finding]:
         if sight is None:
@@ -99,9 +99,13 @@ class MelonFollower:
             return None
         if (grade := grade_melon(frame.bgr, outline)) is None:
             return None
+        if not away_m and grade.grade == SMOOTH:
+            return None  # with neither a net nor a size, nothing tells it from a leaf
         if away_m and view.pose.x_m is not None:
             position_m = self._travel.position_m(view.pose.x_m + float(view.slope_xy[0]) * away_m)
         columns = describe(grade, outline, self._lens, centre_m)
+        columns["note"] += "; nothing measured its place" * (position_m is None)
+        columns["note"] = columns["note"].removeprefix("; ")
         measures = NetMeasures(position_m=position_m and round(position_m, 3), **columns)
         left, top, width, height = cv2.boundingRect(outline.points(1.1).clip(0).astype(np.int32))
         picture = draw_overlay(frame.bgr, outline, grade)[top : top + height, left : left + width]

@@ -12,5 +12,5 @@ def bed(tmp_path_factory):
     from edge.training.simulator.drive import Drive
 
     path = tmp_path_factory.mktemp("bed")
-    render_bed(Drive(21, 4, 0.13, 0.95, (640, 400), 460), "raft", 0.3, 8, path)
+    render_bed(Drive(21, 4, 0.09, 0.95, (640, 400), 460), "raft", 0.3, 8, path)
     return SimpleNamespace(path=path, plants=json.loads((path / "truth.json").read_text())["plants"])

@@ -15,19 +15,20 @@ def read_csv(path):
 
 def test_green_and_red_lettuce_get_their_mask_and_size(trusscan, bed, tmp_path):
     assert {plant["kind"] for plant in bed.plants} == {"green", "red", "library"}
-    assert trusscan("cover", bed.path / "color/000005.jpg", "--out", tmp_path).status == 0
-    found, truth = (cv2.imread(str(p), 0) > 0 for p in (tmp_path / "000005.mask.png", bed.path / "truth/000005.png"))
+    assert trusscan("cover", bed.path / "color/000007.jpg", "--out", tmp_path).status == 0
+    found, truth = (cv2.imread(str(p), 0) > 0 for p in (tmp_path / "000007.mask.png", bed.path / "truth/000007.png"))
     assert (found & truth).sum() / (found | truth).sum() > 0.92
-    result = json.loads((tmp_path / "000005.json").read_text())
+    result = json.loads((tmp_path / "000007.json").read_text())
     assert result["cover"] == pytest.approx(found.mean(), abs=1e-5)
     for size in ("height_mm", "diameter_mm"):
         expected = sorted(plant[size] for plant in bed.plants)
-        assert sorted(plant[size] for plant in result["plants"]) == pytest.approx(expected, rel=0.05)
+        # 6 mm is twice the depth's noise, which is more than 5 % of a small plant's height.
+        assert sorted(plant[size] for plant in result["plants"]) == pytest.approx(expected, rel=0.05, abs=6)
     assert all(plant["fresh_weight_g"] is None for plant in result["plants"])
 
 
 def test_weights_typed_into_the_table_are_fitted_and_never_replaced(trusscan, bed, tmp_path):
-    command = "cover", *sorted(bed.path.glob("color/*"))[4:7], "--out", tmp_path, "--overwrite"
+    command = "cover", *sorted(bed.path.glob("color/*"))[6:9], "--out", tmp_path, "--overwrite"
     trusscan(*command)
     rows = [row | {"fresh_weight_g": float(row["volume_cm3"]) / 10} for row in read_csv(tmp_path / "plants.csv")]
     with (tmp_path / "plants.csv").open("w", newline="") as file:
@@ -48,14 +49,16 @@ def test_a_bare_picture_of_any_size_has_no_cover(trusscan, tmp_path, shape):
     assert json.loads((tmp_path / "out/bare.json").read_text())["note"] == "there is no depth picture"
 
 
-@pytest.mark.parametrize("order", [range(10), [3, 4, 5, 5, 5, 6, 7, 6, 5, 6, 7, 8, 9], [5, 6, 7, 6, 5, 4, 3, 2, 1, 0]])
+@pytest.mark.parametrize(
+    "order", [range(15), [4, 5, 6, 7, 7, 7, 8, 9, 8, 7, 6, 7, 8, 9, 10, 11], [7, 8, 9, *range(8, 0, -1)]]
+)
 def test_a_pass_reports_each_plant_once_through_stops_and_reversals(trusscan, bed, tmp_path, order):
     drive = shutil.copytree(bed.path, tmp_path / "drive", ignore=shutil.ignore_patterns("0*", "truth*"))
     odometry = read_csv(bed.path / "odometry.csv")
     for n, source in enumerate(order):
         for folder, suffix in (("color", "jpg"), ("depth", "png")):
             shutil.copy(bed.path / f"{folder}/{source:06}.{suffix}", drive / f"{folder}/{n}.{suffix}")
-    rows = [f"{n},{n * 0.26},{odometry[source]['position_m']}" for n, source in enumerate(order)]
+    rows = [f"{n},{n * 0.18},{odometry[source]['position_m']}" for n, source in enumerate(order)]
     (drive / "odometry.csv").write_text("\n".join(["frame,time_s,position_m", *rows]))
     assert trusscan("scan", drive, "--task", "cover", "--out", tmp_path / "out").status == 0
     records = read_csv(tmp_path / "out/cover.csv")

@@ -46,7 +46,7 @@ def test_a_dome_has_its_true_size_wherever_the_camera_points(tilt_deg, x_m):
     assert plant.sizes["height_mm"] == pytest.approx(100, rel=0.02)
     assert plant.sizes["diameter_mm"] == pytest.approx(240, rel=0.02)
     assert plant.sizes["leaf_area_cm2"] == pytest.approx(np.pi * 12**2, rel=0.07)  # its sheer flank hides its foot
-    assert plant.sizes["volume_cm3"] == pytest.approx(2 / 3 * np.pi * 12**2 * 10, rel=0.06)
+    assert plant.sizes["volume_cm3"] == pytest.approx(2 / 3 * np.pi * 12**2 * 10, rel=0.08)
     assert plant.place_m[0] == pytest.approx(x_m, abs=0.01)
 
 

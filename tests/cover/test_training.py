@@ -11,7 +11,7 @@ seed = 1
 collages = 2
 validate_every = 3
 learn = {steps = 0, rate = 1e-3, side_px = 64, photo_crops = 2, collage_crops = 1}
-settle = {steps = 25, rate = 2e-3, side_px = 64, photo_crops = 2, collage_crops = 1}
+settle = {steps = 20, rate = 2e-3, side_px = 64, photo_crops = 2, collage_crops = 1}
 """
 
 

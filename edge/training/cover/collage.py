@@ -45,6 +45,28 @@ def cutouts(rng: np.random.Generator, count: int) -> list[Picture]:
     return pictures
 
 
+def smooth_cutout(rng: np.random.Generator) -> Picture:
+    """One head, or a few broad leaves, with next to no texture: a plant must be known by its colour, too."""
+    picture, size_wh = np.zeros((CUTOUT_PX, CUTOUT_PX, 4), np.float32), (CUTOUT_PX, CUTOUT_PX)
+    red, leaves = rng.random() < 0.25, int(rng.choice((1, 1, 2, 4, 6, 9)))
+    hue, saturation = (
+        (rng.uniform(148, 180), rng.uniform(110, 220)) if red else (rng.uniform(35, 78), rng.uniform(60, 220))
+    )
+    hsv = np.array([[(hue, saturation, rng.uniform(70, 170 if red else 240))]], np.uint8)
+    colour = cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0, 0]
+    y, x = np.indices(size_wh, np.float32) / (CUTOUT_PX / 2) - 1
+    for turn in np.arange(leaves) * plant.GOLDEN_ANGLE:
+        length = 0.95 if leaves == 1 else rng.uniform(0.25, 0.45)
+        along = (x * np.cos(turn) + y * np.sin(turn) - (leaves > 1) * (length + 0.05)) / length
+        across = (y * np.cos(turn) - x * np.sin(turn)) / length / rng.uniform(0.85 if leaves == 1 else 0.4, 1)
+        squared = along**2 + across**2
+        rib = np.exp(-((across / 0.025) ** 2)) * rng.uniform(0, 0.25) * (leaves > 1)
+        tone = 1 - squared * rng.random() ** 2 * 0.5 + across * rng.normal(0, 0.06) + rib + rng.normal(0, 0.06)
+        tone += clouds(rng, 12, size_wh) * rng.random() ** 2 * 0.05
+        picture[squared < 1] = np.c_[np.outer(tone[squared < 1], colour), np.full((squared < 1).sum(), 255)]
+    return picture.clip(0, 255).astype(np.uint8)
+
+
 def _paste(scene: Paint, cutout: Picture, placing: NDArray[np.float64], shadow_xy: NDArray[np.float64]) -> None:
     size_wh = scene.shape[1::-1]
     layer = cv2.warpAffine(cutout, placing, size_wh).astype(np.float32)
@@ -57,11 +79,11 @@ def _paste(scene: Paint, cutout: Picture, placing: NDArray[np.float64], shadow_x
 
 def collages(rng: np.random.Generator, fields: Sequence[Picture], count: int, side_px: int) -> list[Picture]:
     """`fields` are labelled photos, whose soil serves as a background."""
-    plants = cutouts(rng, max(3, count // 10))
+    plants = cutouts(rng, max(3, count // 10)) + [smooth_cutout(rng) for _ in range(count // 20)]
     grounds, pictures = Grounds(fields), []
     for _ in range(count):
         scene, earthy = grounds.draw(rng, side_px)
-        size_px = np.exp(rng.uniform(np.log(26), np.log(520)))
+        size_px = np.exp(rng.uniform(np.log(26), np.log(700)))
         shadow = np.r_[rng.normal(0, 0.05 * size_px, 2), rng.uniform(0, 0.7) * (rng.random() < 0.7)]
         crowd = (
             rng.uniform(0.2, 1.2)

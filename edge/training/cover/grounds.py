@@ -32,7 +32,9 @@ def warped(picture: Picture, rng: np.random.Generator, zoom: float, side_px: int
 def _any_colour(rng: np.random.Generator) -> list[float]:
     """Hardware is mostly white, grey, black or brown, and sometimes bright."""
     if rng.random() < 0.15:
-        return rng.uniform(0, 255, 3).tolist()
+        hue = rng.uniform(*((88, 122) if rng.random() < 0.6 else (9, 24)))  # blue or orange: no leaf's colour
+        hsv = np.array([[(hue, rng.uniform(60, 255), rng.uniform(90, 255))]], np.uint8)
+        return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0, 0].tolist()
     return (np.array(FLOORS_BGR[rng.integers(len(FLOORS_BGR))]) * np.exp(rng.normal(0, 0.05, 3))).tolist()
 
 
