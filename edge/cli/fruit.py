@@ -35,6 +35,10 @@ def fruit(
 
 
 def _count_fruit(documents: Documents) -> str:
-    stages = Counter(one["stage"] for document in documents.values() for one in document["fruit"])
+    from edge.fruit.contract import SURE
+
+    found = [one for document in documents.values() for one in document["fruit"]]
+    stages = Counter(one["stage"] for one in found if one["confidence"] >= SURE)
+    doubtful = f" Doubtful boxes, under {SURE}: {len(found) - stages.total()}." * (len(found) > stages.total())
     parts = ", ".join(f"{stages[stage]} {stage}" for stage in ("green", "turning", "ripe") if stages[stage])
-    return f"Fruit found: {stages.total()}{f' ({parts})' if parts else ''}."
+    return f"Fruit found: {stages.total()}{f' ({parts})' if parts else ''}.{doubtful}"

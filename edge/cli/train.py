@@ -22,7 +22,9 @@ def train(
         list[Path] | None, typer.Argument(metavar="[RECORDING]...", help="Your own, with depth.")
     ] = None,
     heads: Annotated[Path | None, typer.Option(metavar="DIR", help="A labelled set of real frames.")] = None,
-    headless: Annotated[Path | None, typer.Option(metavar="DIR", help="Photos that show no growing tip.")] = None,
+    headless: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Photos that show no growing tip; repeatable.")
+    ] = None,
     fold: Fold = None,
     generator: Annotated[Architecture, typer.Option(help="Ours, or the paper's as a baseline.")] = Architecture.compact,
     recipe: Annotated[
@@ -74,7 +76,7 @@ def train(
         raise UsageError("--model and --row-limit-m are for fine-tuning; name the recordings to learn from")
     if not heads and (generator is Architecture.paper or fold is not None):
         raise UsageError("--generator paper and --fold need a labelled set: --heads DIR")
-    if missing := [path for path in (*(recordings or ()), headless) if path and not path.exists()]:
+    if missing := [path for path in (*(recordings or ()), *(headless or ())) if not path.exists()]:
         raise UsageError(f"{missing[0]} does not exist")
 
     from edge.inference.model import SHIPPED_MODEL
@@ -84,7 +86,7 @@ def train(
 
     numbers = read_recipe(recipe or SHIPPED_MODEL / "recipe.toml")
     frames = split(read_set(heads.resolve()), fold)[0] if heads else []
-    photos = find_images([headless.resolve()]) if headless else []
+    photos = find_images(path.resolve() for path in headless or ())
     sources = [path.resolve() for path in recordings or ()]
     with extra("train"):
         from edge.training import jobs, paper_run

@@ -14,7 +14,7 @@ class FruitSettings(Section):
         None, description="A folder that `trusscan train --fruit` wrote; else the shipped tomato and apple detector."
     )
     min_confidence: float = Field(
-        0.2, ge=0.01, le=1, description="`trusscan fruit` leaves out fruit that it is less sure of."
+        0.15, ge=0.01, le=1, description="`trusscan fruit` lists no box that it is less sure of."
     )
     row_depth_m: float = Field(
         0.22, ge=0.05, le=2, description="In a pass, fruit farther than this behind the stems is the next row's."

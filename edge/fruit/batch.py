@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.config import Config
 from edge.config.scan import MountSettings
-from edge.fruit.colour import ripeness
+from edge.fruit.colour import is_grey, ripeness
 from edge.fruit.detector import Detector
 from edge.fruit.model import load_fruit_model
 from edge.fruit.overlay import draw_overlay
@@ -32,10 +32,10 @@ def fruit_job(config: Config) -> PictureJob:
 
 
 def examine(detector: Detector, mount: MountSettings, frame: Frame) -> Findings:
-    found, fruit = detector.detect(frame.bgr), []
+    found, fruit, grey = detector.detect(frame.bgr), [], is_grey(frame.bgr)
     for n, size in enumerate(_sizes(frame, found.boxes_xyxy, mount)):
         kind, (left, top, right, bottom) = detector.model.kinds[found.kinds[n]], found.boxes_xyxy[n].tolist()
-        share, stage = ripeness(kind, float(found.redness[n]))
+        share, stage = ripeness(kind, float(found.redness[n]), grey)
         box = [round(value, 1) for value in (left, top, right - left, bottom - top)]
         about = {"kind": kind.name, "ripeness": share, "stage": stage or None}
         fruit.append({"box_xywh": box, **about, "confidence": round(float(found.confidences[n]), 3), **size})

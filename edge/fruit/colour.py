@@ -9,6 +9,7 @@ _GRID = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 3
 SPOTS = 0.27 * _GRID[np.hypot(*_GRID.T) < 1.1]  # from a box's centre, in its sizes: well inside the fruit
 LEAF_SHARE = 0.85  # the colour is read at this quantile, since leaves and the calyx only ever make it greener
 DARK_LEVELS = 16  # keeps the noise of a black shadow from counting as colour
+GREY_LEVELS = 2
 STAGES = ((0.7, "ripe"), (0.3, "turning"), (0.0, "green"))  # from this ripeness on
 
 
@@ -26,9 +27,13 @@ def redness(bgr: NDArray[np.uint8], boxes_xyxy: NDArray) -> NDArray[np.float32]:
     return np.sort((red - green) / (red + green + DARK_LEVELS), axis=1)[:, int(LEAF_SHARE * len(SPOTS))]
 
 
-def ripeness(kind: Kind, colour: float) -> tuple[float | None, str]:
-    """From 0 for green to 1 for fully ripe, and its word."""
-    if kind.redness is None:
+def is_grey(bgr: NDArray[np.uint8]) -> bool:
+    return bool(np.ptp(bgr[:: len(bgr) // 32 + 1, :: bgr.shape[1] // 32 + 1], axis=2).max() <= GREY_LEVELS)
+
+
+def ripeness(kind: Kind, colour: float, grey: bool = False) -> tuple[float | None, str]:
+    """From 0 for green to 1 for fully ripe, and its word. A grey picture tells neither."""
+    if kind.redness is None or grey:
         return None, ""
     green, ripe = kind.redness
     share = round(min(max((colour - green) / (ripe - green), 0.0), 1.0), 2)

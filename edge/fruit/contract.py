@@ -13,3 +13,5 @@ KINDS = 5  # from here on, a logit for each kind
 
 MID_SIZE_PX, SIZE_STEP = 56.0, 0.3  # width and height are MID_SIZE_PX * exp(SIZE_STEP * SIZE): 5 to 617 px
 OFFSET_STEP = 0.1  # the box's centre lies OFFSET_STEP * OFFSET of its size from the cell's
+
+SURE = 0.5  # from this confidence on, about nine boxes in ten are fruit

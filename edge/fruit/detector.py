@@ -10,6 +10,7 @@ from edge.config import Config
 from edge.errors import UsageError
 from edge.fruit import contract
 from edge.fruit.colour import redness
+from edge.fruit.contract import SURE
 from edge.fruit.model import KINDS_FILE, load_fruit_model
 from edge.inference.small import SmallRunner
 
@@ -73,23 +74,35 @@ class Detector:
         zoom = min(max(1, ONE_LOOK_PX / max(bgr.shape[:2])), MAX_ZOOM, FINE_SIDE_PX / shorter_px)
         fine = _scaled(bgr, zoom)
         offered = self._look(fine, least)
-        if coarse and shorter_px > ONE_LOOK_PX:
-            large = self._look(_scaled(fine, 1 / COARSE_SHRINK), least, fine.shape)
-            offered = np.vstack([offered[_sides(offered) < LARGE_PX[1]], large[_sides(large) > LARGE_PX[0]]])
+        if coarse:
+            offered = self._with_large_fruit(offered, fine, least)
         found = one_a_fruit(offered)
         boxes = found[:, :4] * np.tile(np.divide(bgr.shape[1::-1], fine.shape[1::-1], dtype=np.float32), 2)
         return Detections(boxes, found[:, 4], found[:, 5].astype(np.intp), redness(bgr, boxes))
+
+    def _with_large_fruit(self, offered: Floats, bgr: NDArray[np.uint8], least: float) -> Floats:
+        """Adds ever coarser looks while the picture is large, or shows what may be a piece of a huge fruit."""
+        shorter_px = min(bgr.shape[:2])
+        if shorter_px <= ONE_LOOK_PX and not (shorter_px > LARGE_PX[1] and (_sides(offered) > LARGE_PX[1]).any()):
+            return offered
+        small = _scaled(bgr, 1 / COARSE_SHRINK)
+        large = self._with_large_fruit(self._look(small, least), small, least)
+        large[:, :4] *= np.tile(np.divide(bgr.shape[1::-1], small.shape[1::-1]), 2)
+        large, offered = large[_sides(large) > LARGE_PX[0]], offered[_sides(offered) < LARGE_PX[1]]
+        whole = one_a_fruit(large[large[:, 4] >= SURE])[:, None]
+        inside = (whole[..., :2] <= offered[:, :2] + contract.STRIDE) & (
+            offered[:, 2:4] <= whole[..., 2:4] + contract.STRIDE
+        )
+        return np.vstack([offered[~inside.all(axis=2).any(axis=0) | (offered[:, 4] >= SURE)], large])
 
     def scored_boxes(self, bgr: NDArray[np.uint8]) -> tuple[Floats, Floats]:
         found = self.detect(bgr)
         return found.boxes_xyxy, found.confidences
 
-    def _look(self, bgr: NDArray[np.uint8], least: float, as_shape: tuple[int, ...] | None = None) -> Floats:
+    def _look(self, bgr: NDArray[np.uint8], least: float) -> Floats:
         maps = self.runner(bgr)
         offered, size_wh = offered_boxes(maps, least), bgr.shape[1::-1]
         offered[:, :4] = offered[:, :4].clip(0, size_wh * 2)
-        if as_shape:
-            offered[:, :4] *= np.tile(np.divide(as_shape[1::-1], size_wh), 2)
         return offered[(offered[:, 2:4] - offered[:, :2]).min(axis=1) >= MIN_SIDE_PX]
 
     def close(self) -> None:

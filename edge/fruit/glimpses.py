@@ -26,6 +26,23 @@ def glimpses_of(found: Detections, sight: Sight, lens: Lens, at_m: float, farthe
     glimpses = []
     for n in np.flatnonzero(~cut[:, 0] & (sizes[:, 0] >= MIN_WIDTH_PX) & ~(sensed_m > (farthest_m or 0))):
         left, top, right, bottom = squares[n]
-        when, square = (sight.pose, sight.elapsed_s), (bgr[top:bottom, left:right].copy(), (left, top))
-        glimpses.append(Glimpse(at_m, *numbers[n], int(found.kinds[n]), *when, boxes[n], bool(cut[n, 1]), *square))  # type: ignore[call-arg]
+        across, down, size, redness, confidence, depth_m = numbers[n]
+        glimpses.append(
+            Glimpse(
+                at_m=at_m,
+                across=across,
+                down=down,
+                size=size,
+                redness=redness,
+                confidence=confidence,
+                sensed_m=depth_m,
+                kind=int(found.kinds[n]),
+                pose=sight.pose,
+                elapsed_s=sight.elapsed_s,
+                box_xyxy=boxes[n],
+                cut=bool(cut[n, 1]),
+                bgr=bgr[top:bottom, left:right].copy(),
+                corner_xy=(left, top),
+            )
+        )
     return glimpses

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge.config import Config
-from edge.fruit.colour import ripeness
+from edge.fruit.colour import is_grey, ripeness
 from edge.fruit.model import Kind
 from edge.fruit.overlay import portrait
 from edge.fruit.size import diameter_per_m, tightened
@@ -67,7 +67,7 @@ def _diameter_per_m(seen: Glimpse, lens: Lens) -> float:
 def measure(track: Track, kinds: Sequence[Kind], lens: Lens, travel: Travel, config: Config) -> Finding:
     best = sorted(track.glimpses, key=lambda glimpse: (glimpse.cut, -glimpse.confidence))[:BEST_GLIMPSES]
     kind = kinds[Counter(glimpse.kind for glimpse in track.glimpses).most_common(1)[0][0]]
-    share, stage = ripeness(kind, median(glimpse.redness for glimpse in best))
+    share, stage = ripeness(kind, median(glimpse.redness for glimpse in best), is_grey(best[0].bgr))
     z_m, source, note = _distance(track, best, lens, travel, config)
     ahead = min(track.glimpses, key=lambda glimpse: abs(glimpse.across))  # there an error in z matters least
     sizes: dict[str, float] = {}

@@ -12,6 +12,7 @@ SURE_VIEWS, SURE_SHARE = 4, 0.4  # a fruit is sure in this many views, or this s
 SOLID_SHARE, SOLID_DOUBT = 0.5, 0.05  # a solid track is sure in this share of its chances, and knows its distance
 # Far fruit that is wrongly chained together seems near and tiny, so a fruit this much under the usual must be solid.
 SMALL_SHARE = 0.6
+SLIVER = 0.34  # a box this flat at the picture's top or bottom holds less than a quarter of its fruit
 WAIT_M = 0.9  # of travel after its last glimpse; before the row's first plant, the row behind is the nearest in view
 MEMORY, STRAYS = 100, 3  # fruit: the row's distance rests on its last few metres, and never on a few strays
 STEM_BEHIND_LEAVES = 1.15
@@ -22,6 +23,11 @@ FAINT_WAIT_M = 0.3  # more, for a track that is not solid: it may be a piece of 
 class Candidate:
     track: Track
     solid: bool
+
+
+def _sliver(track: Track) -> bool:
+    sizes = [glimpse.box_xyxy[2:] - glimpse.box_xyxy[:2] for glimpse in track.glimpses if glimpse.cut]
+    return len(sizes) == len(track.glimpses) and median(height / width for width, height in sizes) < SLIVER
 
 
 class NearestRow:
@@ -35,7 +41,7 @@ class NearestRow:
     def offer(self, track: Track, chances: float) -> None:
         """`chances` are the views that could show it."""
         placed = len(track.glimpses) > 1 or track.glimpses[0].sensed_m > 0 or chances <= 1  # or nothing can be
-        if placed and track.sure_views >= min(SURE_VIEWS, SURE_SHARE * chances):
+        if placed and not _sliver(track) and track.sure_views >= min(SURE_VIEWS, SURE_SHARE * chances):
             self._waiting.append(Candidate(track, track.sure_views >= SOLID_SHARE * chances))
 
     def survey(self, in_view: list[Track], leaves_m: float | None, in_metres: bool) -> None:

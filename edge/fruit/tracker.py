@@ -26,7 +26,8 @@ GATE = 20.0  # of the summed squared misses, each in its doubts
 JOLT_M, JOLT_SLOPE, JOLT_VOTES = 0.06, 0.03, 4  # the camera may be this far from where it is said to be
 LOST_M, LONE_LOST_M = 0.7, 0.15  # travel after which a hidden fruit is given up, and one that was seen only once
 SAME_LINE = 0.45  # of a fruit's size: two tracks this close all along are pieces of one
-SURE = 0.5  # a glimpse from this confidence on speaks for its fruit
+SAME_PLACE = 0.55  # of its size: two fruit cannot hang this close
+SURE = 0.6  # a glimpse from this confidence on speaks for its fruit
 REMEMBERED = 200  # fruit; several trusses
 
 
@@ -89,11 +90,18 @@ class Track:
     def width_m(self) -> float:
         return median(glimpse.size for glimpse in self.glimpses) / self.nearness
 
+    @property
+    def place_m(self) -> tuple[float, float, float]:
+        """Along the row, down, and its distance, which counts for half since it is less well known."""
+        return self.ahead_m, median(glimpse.down for glimpse in self.glimpses) / self.nearness, 0.5 / self.nearness
+
     def covers(self, other: "Track") -> bool:
         """Whether `other` is a piece of this fruit's track, or a second box on it."""
         middle = self.glimpses[len(self.glimpses) // 2]
-        if abs(other.glimpses[0].down - middle.down) > middle.size:
+        if abs(other.glimpses[0].down - middle.down) > middle.size or abs(other.ahead_m - self.ahead_m) > LOST_M:
             return False
+        if math.dist(self.place_m, other.place_m) < SAME_PLACE * self.width_m:
+            return True
         misses = sorted(math.hypot(g.across - self.across_at(g.at_m), g.down - middle.down) for g in other.glimpses)
         return misses[2 * len(misses) // 3] < SAME_LINE * middle.size
 

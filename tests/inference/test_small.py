@@ -55,11 +55,12 @@ def test_an_engine_that_disagrees_with_the_reference_is_refused(on_gpu, tensorrt
         on_gpu()
 
 
-def test_tiles_leave_no_seam(cpu, monkeypatch):
+def test_tiles_are_put_together_in_their_places(cpu, monkeypatch):
+    monkeypatch.setattr(small, "HALO_PX", 512)  # beyond the network's reach, so that every byte must be the same
     picture = collage(96, 3300)
     tiled = cpu(picture)
     monkeypatch.setattr(small, "MAX_SIDE_PX", 4096)
-    assert np.abs(tiled.astype(int) - cpu(picture)).mean(axis=(0, 2)).max() < 2
+    np.testing.assert_array_equal(tiled, cpu(picture))
 
 
 def test_every_convolution_runs_in_an_integer_kernel(tmp_path):

@@ -12,6 +12,7 @@ MOSAIC_SHARE, AIMED_SHARE, BLANK_SHARE = 0.35, 0.7, 0.02
 LEAST_SHARE, LEAST_PX = 0.2, 6  # of a box inside a crop; with less, it is unsure
 ZOOM, GENTLE_ZOOM = (0.55, 1.5), (0.75, 1.5)
 GENTLE_AIMED_SHARE, GENTLE_PLAIN_SHARE = 0.4, 0.6  # plain crops keep their light
+CLUTTER_SHARE, FRUITLESS_SHARE = 0.08, 0.1  # of gentle crops
 LARGE_PX, SMALL_PX = 130, 20  # fruit beyond these sizes is mostly zoomed towards the middle
 
 
@@ -71,14 +72,38 @@ def _blank(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
     return Example(bgr, np.empty((0, 5), np.float32))
 
 
+def _clutter(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
+    """A wall with things on it that have a fruit's colours, and straight sides."""
+    bgr = _blank(rng, size_wh).bgr
+    if rng.random() < 0.3:
+        bgr[:] = bgr[0, 0]
+    for _ in range(rng.choice([0, 1, 3, 8, 16])):
+        colour = rng.uniform(0, 255, 3) * rng.choice([(1, 1, 1), (0.3, 0.4, 1), (0.3, 1, 1), (0.2, 0.2, 0.2)])
+        sides = np.exp(rng.uniform(np.log(4), np.log(size_wh[0]), 2))
+        corners = cv2.boxPoints((rng.uniform(0, size_wh).tolist(), sides.tolist(), rng.normal(0, 20)))
+        cv2.fillConvexPoly(bgr, (corners + rng.normal(0, 0.1 * sides.min(), (4, 2))).astype(np.int32), colour.tolist())
+    shade = cv2.resize(rng.uniform(rng.choice([0.5, 1]), 1, (3, 3)).astype(np.float32), size_wh)[..., None]
+    soft = cv2.GaussianBlur((bgr * shade).astype(np.uint8), (0, 0), rng.uniform(0.5, 2))
+    return Example(np.asarray(soft, np.uint8), np.empty((0, 5), np.float32))
+
+
 class Crops:
     """Draws from several sets of pictures, each with its share. Gentle crops are more like the pictures as they are."""
 
-    def __init__(self, sets: Sequence[Sequence[Example]], shares: Sequence[float]) -> None:
+    def __init__(
+        self, sets: Sequence[Sequence[Example]], shares: Sequence[float], fruitless: Sequence[Example] = ()
+    ) -> None:
+        """`fruitless` pictures are among the gentle crops only."""
+        self._fruitless = fruitless
         self._sets, self._shares = sets, np.divide(shares, sum(shares))
 
     def _piece(self, rng: np.random.Generator, size_wh: tuple[int, int], gentle: bool = False) -> Example:
-        if rng.random() < BLANK_SHARE:
+        lot = rng.random()
+        if gentle and lot < CLUTTER_SHARE:
+            piece = _clutter(rng, size_wh)
+        elif gentle and self._fruitless and lot < CLUTTER_SHARE + FRUITLESS_SHARE:
+            piece = _window(rng, self._fruitless[int(rng.integers(len(self._fruitless)))], size_wh, gentle)
+        elif lot < BLANK_SHARE:
             piece = _blank(rng, size_wh)
         else:
             examples = self._sets[rng.choice(len(self._sets), p=self._shares)]

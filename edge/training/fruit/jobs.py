@@ -17,9 +17,10 @@ from edge.fruit.coco import Boxed, read_coco
 from edge.fruit.detector import Detector
 from edge.fruit.model import GRAPH_FILE, KINDS_FILE, SHIPPED_DETECTOR, Kind, Kinds, load_fruit_model
 from edge.fruit.score import score
+from edge.sources.images import find_images, read_image
 from edge.training.export_small import export_small
 from edge.training.fit import fit, once, start_device
-from edge.training.fruit.crops import Crops
+from edge.training.fruit.crops import Crops, Example
 from edge.training.fruit.kinds import kind_name, learn_kinds
 from edge.training.fruit.lesson import FruitLesson, settle_early_layers, settle_norms
 from edge.training.fruit.network import Network
@@ -41,6 +42,7 @@ def train_from_imagenet(config: Config, recipe: FruitRecipe, folder: Path, out: 
     parts = [split(read_coco(folder / labelled.coco), recipe.held_out_share) for labelled in recipe.sets]
     kinds = list({s.kind: Kind(name=s.kind, redness=s.redness) for s in recipe.sets}.values())
     numbers = [[kind.name for kind in kinds].index(labelled.kind) for labelled in recipe.sets]
+    fruitless = find_images(folder / name for name in recipe.fruitless)
     work = claim(out, recipe, folder.resolve())
     if not (work / "rendered" / "annotations.json").exists():
         log.info("Rendering %d frames", recipe.rendered_frames)
@@ -49,6 +51,7 @@ def train_from_imagenet(config: Config, recipe: FruitRecipe, folder: Path, out: 
     crops = Crops(
         [[load_example(picture, [kind] * len(picture.unsure)) for picture in pictures] for pictures, kind in sets],
         [*(labelled.share for labelled in recipe.sets), recipe.rendered_share],
+        [Example(read_image(path), np.empty((0, 5), np.float32)) for path in fruitless],
     )
     torch.manual_seed(recipe.seed)
     network = Network(len(kinds))

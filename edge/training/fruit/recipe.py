@@ -29,4 +29,5 @@ class FruitRecipe(Section):
     held_out_share: float = Field(ge=0, lt=1)
     rendered_frames: PositiveInt
     rendered_share: PositiveFloat
+    fruitless: list[Path] = Field(default_factory=list)
     sets: list[LabelledSet] = Field(min_length=1)
