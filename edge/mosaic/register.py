@@ -26,6 +26,7 @@ SURE_SHARE = 0.45  # with this share of the corners in view matched, no search i
 WIDE_LIKENESS, MIN_WIDE_MATCHES, SAME_ROW_PX = 0.6, 5, 0.55
 MAX_NEAR_SHIFT, MAX_FAR_SHIFT = 0.5, 0.25  # of the width; posts and wires repeat, so a longer match proves nothing
 SEARCHED_CORNERS = 40
+EQUALLY_ALIKE = 0.15  # of a window's own variance
 SEARCH_RISE = 0.05  # of the height: a hand-held camera's jolt
 PARALLAX = 0.45  # near leaves move within this share of each other's shift
 SLACK_PX = 1.5  # disagreement allowed between any two matches
@@ -107,7 +108,7 @@ def _match(before: Bytes, after: Bytes, corners: Points, prior_px: float) -> Pai
     if share(pairs) >= SURE_SHARE:
         return pairs
     some = corners[:SEARCHED_CORNERS]
-    searched = _follow(before, after, some, _search(before, after, some), levels=0)
+    searched = _follow(before, after, some, _search(before, after, some, prior_px), levels=0)
     if len(searched[0]) >= MIN_MATCHES // 2:
         # Neighbours lie at like depths, so each corner starts from the shift of the nearest that was found.
         nearest = np.abs(corners[:, None] - searched[0]).sum(axis=2).argmin(axis=1)
@@ -133,13 +134,19 @@ def _beyond_chance(before: Bytes, after: Bytes, pairs: Pairs) -> bool:
     return bool(wide.sum() >= MIN_WIDE_MATCHES or middle(np.abs(rises - middle(rises))) < SAME_ROW_PX)
 
 
-def _search(before: Bytes, after: Bytes, corners: Points) -> Points:
+def _search(before: Bytes, after: Bytes, corners: Points, prior_px: float) -> Points:
     """Each corner's best likeness anywhere along its row of the other frame."""
     half, rise = WINDOW_PX // 2, round(SEARCH_RISE * len(after))
     found = []
     for x, y in corners.astype(int):
         window, top = before[y - half : y + half + 1, x - half : x + half + 1], max(y - half - rise, 0)
-        best_x, best_y = cv2.minMaxLoc(cv2.matchTemplate(after[top : y + half + rise + 1], window, cv2.TM_SQDIFF))[2]
+        misses = cv2.matchTemplate(after[top : y + half + rise + 1], window, cv2.TM_SQDIFF)
+        # Planting holes and pots repeat exactly, so of places that look about equally alike the nearest wins.
+        alike = misses <= misses.min() + EQUALLY_ALIKE * window.size * window.var()
+        if alike.any(axis=0).sum() > 1:
+            column = min(np.flatnonzero(alike.any(axis=0)), key=lambda at: abs(at + half - x - prior_px))
+            misses[:, : max(column - half, 0)] = misses[:, column + half + 1 :] = np.inf
+        best_x, best_y = cv2.minMaxLoc(misses)[2]
         found.append((best_x + half, top + best_y + half))
     return np.array(found, np.float32)
 

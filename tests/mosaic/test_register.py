@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 from pytest import approx
 
-from edge.mosaic.register import Reference
+from edge.mosaic.register import Reference, _search
 from edge.mosaic.sketch import Sketch
 from tests.doubles.row import BACK_M, FOCAL, DrawnPlant, Row
 
@@ -36,3 +37,11 @@ def test_unrelated_and_blank_frames_do_not_match():
     for shape in ((360, 640), (64, 64), (64, 2000)):
         blank = Sketch.of(np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8))
         assert Reference(blank).match(blank, 0) is None
+
+
+def test_a_search_among_repeating_holes_takes_the_one_nearest_to_the_prior():
+    raft = np.full((120, 460), 220, np.uint8)
+    for x in range(30, 460, 60):
+        cv2.circle(raft, (x, 60), 4, 30, -1)
+    found = _search(raft[:, :400].copy(), raft[:, 25:425].copy(), np.array([[210, 60], [330, 60]], np.float32), -15)
+    assert found.tolist() == [[185, 60], [305, 60]]
