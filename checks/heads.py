@@ -32,6 +32,6 @@ photos = list_images(data / "tomato-fruit/test")
 with Segmenter(load_config()) as segmenter:
     failed += [frame.name for frame in plantless if segmenter.segment(frame).heads]
     invented = [path.name for path in photos if segmenter.segment(Frame(path.name, read_image(path))).heads]
-# Reported and not enforced: the model card lists it as a limit.
-print(f"Heads in {len(invented)} of {len(photos)} fruit-zone photos; the aim is none.", *invented)
+print(f"Heads in {len(invented)} of {len(photos)} fruit-zone photos.")
+failed += invented
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -13,7 +13,7 @@ from edge.measure.ridges import SIGNED
 # Heat below which nothing is a candidate; a hidden tip is faint, and its stem must vouch for it.
 LEAST_TIP, LEAST_STEM, LEAST_FLOWER = 0.12, 0.2, 0.35
 # A head below SURE_CONFIDENCE is not believed from one picture, but helps to follow one that another frame is sure of.
-LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.25, 0.42
+LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.25, 0.38
 TOP_MARGIN_PX = 8  # a head that begins this high is a stem that leaves the picture
 LEAVING_HEAT, LEAVING_ROWS = 0.5, 60  # with no tip to vouch for it, such a stem must be plain and long
 TIP_REACH_CELLS = 4

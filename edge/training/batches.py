@@ -20,7 +20,6 @@ NEAR = samples.PLANES  # that probability, as one more plane
 SIGNED = (contract.WIDTH, contract.TRUSS_DX, contract.TRUSS_DY, samples.DEPTH)
 SECOND_ROW_DEPTH = 0.55
 FAR_SHARE, FAR_ZOOM = 0.15, (0.55, 1.0)
-PASTE_SHARES = (0.8, 0.35)  # of the crops with one pasted plant, and with two
 SECOND_ROW_SHARE, SECOND_ROW_ZOOM = 0.65, (0.45, 0.7)  # a frame this much smaller stands behind the row
 
 
@@ -31,7 +30,10 @@ class Batch:
 
 
 class Pool:
-    """Most crops get one or two of the plants in `cutouts` pasted in front: few real plants make many scenes."""
+    """Crops get plants from `cutouts` pasted in front: few real plants make many scenes.
+
+    `paste_shares` gives the share of the crops with at least one pasted plant, with at least two, and so on.
+    """
 
     def __init__(
         self,
@@ -40,13 +42,14 @@ class Pool:
         zoom: tuple[float, float],
         bend_px: float = 0,
         cutouts: Sequence[samples.Sample] = (),
+        paste_shares: Sequence[float] = (),
     ) -> None:
         width, height = samples.FRAME_WH
         self.colour = torch.empty((len(items), height, width, 3), dtype=torch.uint8, device=device)
         self.planes = torch.empty((len(items), samples.PLANES, *samples.PLANE_HW), dtype=torch.uint8, device=device)
         for n, item in enumerate(items):
             self.colour[n], self.planes[n] = torch.from_numpy(item.bgr), torch.from_numpy(item.planes)
-        self._zoom, self._bend_px = zoom, bend_px
+        self._zoom, self._bend_px, self._paste_shares = zoom, bend_px, paste_shares
         self._cutouts = Pool(cutouts, device, zoom, bend_px) if cutouts else None
         self._signed = torch.tensor([float(n in SIGNED) for n in range(samples.PLANES)], device=device).view(-1, 1, 1)
 
@@ -57,7 +60,7 @@ class Pool:
             return self._warped(zoom, size_hw)
         zoom = torch.where(chance(zoom, count, FAR_SHARE), uniform(zoom, count, *FAR_ZOOM), zoom)
         draw = uniform(zoom, count, 0, 1)
-        second_row = (draw < PASTE_SHARES[0]) & chance(zoom, count, SECOND_ROW_SHARE)
+        second_row = (draw < self._paste_shares[0]) & chance(zoom, count, SECOND_ROW_SHARE)
         batch = self._warped(zoom * torch.where(second_row, uniform(zoom, count, *SECOND_ROW_ZOOM), 1.0), size_hw)
         nothing = torch.full_like(batch.planes, torch.nan)
         nothing[:, HEATS] = nothing[:, NEAR] = 0
@@ -66,7 +69,7 @@ class Pool:
         soft = functional.avg_pool2d(batch.colour, 3, 1, 1, count_include_pad=False)
         colour = torch.lerp(batch.colour, soft, second_row * uniform(zoom, count, 0.2, 0.8))
         batch = Batch(colour, torch.where(second_row, nothing, batch.planes))
-        for share in PASTE_SHARES:
+        for share in self._paste_shares:
             front = self._cutouts._warped(zoom * uniform(zoom, count, 0.9, 1.15), size_hw)
             batch = _pasted(front, batch, draw < share)
         return batch

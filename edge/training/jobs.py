@@ -12,7 +12,6 @@ from edge.inference import contract
 from edge.inference.model import CALIBRATION_TILES, SHIPPED_MODEL
 from edge.segmenter import Segmenter
 from edge.sources.images import find_images, read_image
-from edge.training import real, self_label
 from edge.training.export import export
 from edge.training.fit import once, start_device
 from edge.training.labelled import Labelled, read_set
@@ -79,15 +78,12 @@ def tune(
 
     once(label)
     run = Run(recipe.model_copy(update={"rendered_frames": stage.rendered_frames}), work)
-    pair.to(run.device)
-    labelled = read_set(work / "learn")
-    frames = [self_label.filled(real.labelled_sample(frame), pair.generator, run.device) for frame in labelled]
-    run.train(pair, "tune", stage, frames)
+    frames = read_set(work / "learn")
+    run.refine(pair, "tune", stage, frames)
 
     def write() -> None:
-        own = [
-            frame.bgr[-contract.TILE_PX :, : contract.TILE_PX] for frame in frames[:: max(1, len(frames) // SITE_TILES)]
-        ]
+        spread = frames[:: max(1, len(frames) // SITE_TILES)]
+        own = [read_image(frame.colour)[-contract.TILE_PX :, : contract.TILE_PX] for frame in spread]
         export(pair, [*own, *map(read_image, find_images([CALIBRATION_TILES]))], out)
         before, after = (_figures(config, model, read_set(work / "check")) for model in (start, out))
         (out / "scores.json").write_text(json.dumps({"before": before, "after": after}, indent=1))

@@ -19,6 +19,8 @@ class Stage(Section):
     headless: NonNegativeInt = 0
     rendered: NonNegativeInt = 0
     cycle_weight: float = Field(0, ge=0)
+    paste_shares: tuple[Annotated[float, Field(gt=0, le=1)], ...] = ()
+    hardest_share: float = Field(1, gt=0, le=1)  # of the headless photos, those in which it sees most of a tip
     no_tip_weight: float = Field(0, ge=0)
     frozen_norm: bool = False  # a small batch would spoil the statistics of normalisation
     crop_hw: tuple[CropSide, CropSide] | None = None  # in place of the recipe's
@@ -39,6 +41,7 @@ class Recipe(Section):
     pretrain: Stage
     adapt: Stage
     cycle: Stage
+    polish: Stage
     tune: TuneStage
     paper: PaperStage
 

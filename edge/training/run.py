@@ -1,6 +1,7 @@
 """The stages of a training run. Each leaves its result in the run's folder, and is then skipped."""
 
 import logging
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -11,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from edge.inference import contract
-from edge.training import real
+from edge.training import real, self_label
 from edge.training.batches import Pool
 from edge.training.fit import fit, once, start_device
 from edge.training.labelled import Labelled
@@ -37,19 +38,24 @@ class Run:
 
     def from_nothing(self, heads: Sequence[Labelled]) -> Generators:
         frames = [real.labelled_sample(frame) for frame in heads]
-        cutouts = [real.cutout_sample(frame) for frame in frames]
         pair = self._pretrained()
-        self.train(pair, "adapt", self.recipe.adapt, frames, cutouts)
-        return self.train(pair, "cycle", self.recipe.cycle, frames, cutouts)
+        self.train(pair, "adapt", self.recipe.adapt, frames)
+        self.train(pair, "cycle", self.recipe.cycle, frames)
+        return self.refine(pair, "polish", self.recipe.polish, heads)
 
-    def train(
-        self, pair: Generators, name: str, stage: Stage, frames: Sequence[Sample] = (), cutouts: Sequence[Sample] = ()
-    ) -> Generators:
+    def refine(self, pair: Generators, name: str, stage: Stage, heads: Sequence[Labelled]) -> Generators:
+        """Trains a model that is already good, on whole frames: it labels what their truth leaves out."""
+        pair.to(self.device)
+        return self.train(pair, name, stage, [self_label.filled(frame, pair.generator, self.device) for frame in heads])
+
+    def train(self, pair: Generators, name: str, stage: Stage, frames: Sequence[Sample] = ()) -> Generators:
         servings = []
         if frames and stage.real:
-            servings.append((Pool(frames, self.device, REAL_ZOOM, REAL_BEND_PX, cutouts), stage.real))
+            cutouts = [real.cutout_sample(frame) for frame in frames if stage.paste_shares]
+            pool = Pool(frames, self.device, REAL_ZOOM, REAL_BEND_PX, cutouts, stage.paste_shares)
+            servings.append((pool, stage.real))
         if self._headless and stage.headless:
-            servings.append((self.headless, stage.headless))
+            servings.append((self._headless_pool(pair, stage.hardest_share), stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):
             servings.append((self.rendered, rendered))
         diet = Diet(servings, stage.crop_hw or self.recipe.crop_hw)
@@ -77,10 +83,12 @@ class Run:
             once(lambda: pair.save(path))
         return Generators.load(path)
 
-    @cached_property
-    def headless(self) -> Pool:
+    def _headless_pool(self, pair: Generators, hardest_share: float) -> Pool:
         with ThreadPoolExecutor() as executor:
-            return Pool(list(executor.map(real.headless_sample, self._headless)), self.device, HEADLESS_ZOOM)
+            photos = list(executor.map(real.headless_sample, self._headless))
+        if hardest_share < 1:
+            photos.sort(key=lambda photo: -self_label.strongest_tip(photo, pair.generator, self.device))
+        return Pool(photos[: math.ceil(hardest_share * len(photos))], self.device, HEADLESS_ZOOM)
 
     @cached_property
     def rendered(self) -> Pool:

@@ -1,24 +1,68 @@
-"""Fills the unlabelled parts of a real frame with the model's own answer, so that fine-tuning forgets nothing."""
+"""What a trained model can tell its own further training: missing labels, and the photos that fool it."""
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn import functional
 
 from edge.inference import contract
-from edge.inference.cpu_runner import pad_to_canvas, to_floats
-from edge.training import samples
+from edge.inference.cpu_runner import to_floats
+from edge.training import real, samples
+from edge.training.labelled import BACKGROUND, PLANT, Labelled
+from edge.training.lessons import mixed_precision
 from edge.training.networks.compact import Compact, depth_of
-from edge.training.samples import FULL, HEATS, UNKNOWN, Sample
+from edge.training.samples import FULL, HEATS, PLANE_HW, UNKNOWN, Sample
 
 HAZE, PEAK = 0.12, 0.82  # focal training leaves a haze over a heat map, and peaks below 1
+CLOSER_LOOK = 1.25  # a mirrored and an enlarged view err in different places, so their mean is the better answer
+SENSOR_VOTE = 0.2  # in depth: a return overrules the model wherever that is not sure
+SHARPENING, REACH = 1.5, 0.6
+
+
+def _maps(generator: Compact, colour: Tensor) -> Tensor:
+    height, width = colour.shape[2:]
+    padding = (0, -width % contract.CANVAS_STEP_PX, 0, -height % contract.CANVAS_STEP_PX)
+    maps: Tensor = generator(functional.pad(colour, padding, "replicate"))
+    return maps[..., : height // contract.MAP_STRIDE, : width // contract.MAP_STRIDE]
+
+
+def _as_planes(maps: Tensor) -> NDArray[np.float32]:
+    return functional.interpolate(maps, PLANE_HW, mode="bilinear")[0].cpu().numpy()
+
+
+def _sensor_votes(frame: Labelled) -> NDArray[np.floating]:
+    """For the columns beside the labelled window. The labels within it show which returns are the nearest row's."""
+    truth, rank = frame.read()[1], frame.sensor_rank()
+    if rank is None:
+        return np.zeros(PLANE_HW)
+    truth, rank = (picture[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE] for picture in (truth, rank))
+    plant, background = truth == PLANT, truth == BACKGROUND
+    limit = max(
+        np.linspace(0, 1.01, 32), key=lambda limit: (rank[plant] < limit).sum() - (rank[background] < limit).sum()
+    )
+    votes = np.select([rank < limit, rank >= limit], [-SENSOR_VOTE, SENSOR_VOTE])
+    return np.asarray(votes * ~(plant | background).any(axis=0))
 
 
 @torch.no_grad()
-def filled(sample: Sample, generator: Compact, device: torch.device) -> Sample:
-    maps = generator(torch.from_numpy(to_floats(pad_to_canvas(sample.bgr)[None])).to(device))
-    organs = functional.interpolate(maps[:, contract.DEPTH_CHANNELS :], scale_factor=2.0, mode="bilinear")
-    heat = (((organs[0, HEATS] * contract.LOGIT_GAIN).sigmoid() - HAZE) / (PEAK - HAZE)).clamp(0, 1)
-    rows, guess = samples.PLANE_HW[0], sample.planes.copy()
-    guess[HEATS] = (heat[:, :rows] * FULL).byte().cpu().numpy()
-    guess[samples.DEPTH] = samples.signed_bytes(depth_of(maps)[0, 0, :rows].cpu().numpy())
+def filled(frame: Labelled, generator: Compact, device: torch.device) -> Sample:
+    """Its unlabelled parts get the model's answer, corrected by the depth camera's."""
+    sample = real.labelled_sample(frame)
+    colour = torch.from_numpy(to_floats(sample.bgr[None])).to(device)
+    mirrored = _maps(generator, colour.flip(3))
+    closer = _maps(generator, functional.interpolate(colour, scale_factor=CLOSER_LOOK, mode="bilinear"))
+    heat = _as_planes((mirrored[:, contract.DEPTH_CHANNELS :][:, HEATS] * contract.LOGIT_GAIN).sigmoid().flip(3))
+    depth = (_as_planes(depth_of(mirrored).flip(3)) + _as_planes(depth_of(closer)))[0] / 2 + _sensor_votes(frame)
+    guess = sample.planes.copy()
+    if frame.target is None:  # so that it forgets nothing; beside true labels, its guesses would only blunt them
+        guess[HEATS] = ((heat - HAZE) / (PEAK - HAZE)).clip(0, 1) * FULL
+    guess[samples.DEPTH] = samples.signed_bytes((depth * SHARPENING).clip(-REACH, REACH))
     return Sample(sample.bgr, np.where(sample.planes == UNKNOWN, guess, sample.planes))
+
+
+@torch.no_grad()
+def strongest_tip(sample: Sample, generator: Compact, device: torch.device) -> float:
+    colour = torch.from_numpy(to_floats(sample.bgr[None])).to(device, memory_format=torch.channels_last)
+    with mixed_precision(colour):
+        return float(_maps(generator, colour)[0, contract.DEPTH_CHANNELS + contract.TIP].max())
