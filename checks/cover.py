@@ -21,7 +21,7 @@ from edge.training.simulator.drive import Drive
 
 AIM, TOLERANCE = 0.8, 0.05
 # The shipped model misses the aim, as docs/cover.md says. These only keep it from getting worse.
-AT_LEAST = {"wheat": 0.70, "peanut": 0.67}
+AT_LEAST = {"wheat": 0.70, "peanut": 0.74}
 REAL_PLANTS, MAX_EXTRA = 16, 5  # a sensor and a label lie among them
 BEDS = [(101, "raft", 0.3, 0), (102, "soil", 0.3, 15), (103, "pots", 0.3, 0)]  # seed, ground, spacing and tilt
 PLANTS, MIN_WITHIN = 6, 0.9

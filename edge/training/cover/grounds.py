@@ -17,6 +17,7 @@ WHITES_BGR = (232, 230, 228), (255, 255, 240), (255, 255, 255)
 FLOORS_BGR = *WHITES_BGR, (150, 155, 160), (35, 35, 35), (115, 155, 200), (50, 70, 100)
 # Loam, peat, sand, red earth, concrete and ochre.
 SOILS_BGR = (70, 90, 115), (40, 48, 58), (135, 165, 190), (75, 100, 150), (140, 145, 155), (85, 125, 155)
+WEATHERED_SHARE = 0.6
 
 
 def warped(picture: Picture, rng: np.random.Generator, zoom: float, side_px: int) -> Picture:
@@ -87,6 +88,22 @@ def _painted_soil(rng: np.random.Generator, side_px: int) -> Paint:
     return np.asarray(soil * (1 - shade.clip(0))[..., None], np.float32)
 
 
+def _weathered(rng: np.random.Generator, soil: Paint) -> Paint:
+    """Hard light, and a film of algae or moss that favours the damp hollows: green, but with the soil's own grain."""
+    size_wh, bgr = soil.shape[1::-1], soil[..., :3]
+    grey = bgr.mean(axis=2) + 1
+    tone = np.log(grey / cv2.GaussianBlur(grey, (0, 0), rng.uniform(2, 20)))
+    tone = tone * rng.uniform(0, 0.6) / (tone.std() + 0.05) + clouds(rng, size_wh[0] // 2, size_wh) * rng.uniform(
+        0, 0.15
+    )
+    film = clouds(rng, int(rng.integers(3, 24)), size_wh) + clouds(rng, size_wh[0] // 4, size_wh) * rng.random()
+    film = (film * 0.5 + rng.uniform(-0.2, 0.7) - tone * rng.random()).clip(0, 1.3) * rng.random() ** 0.6
+    change = tone[..., None].clip(-2.5, 0.6) + film[..., None] * rng.uniform((-0.45, -0.1, -0.4), (0, 0.05, -0.12))
+    bare = 1 - cv2.blur(soil[..., 3], (3, 3))[..., None] / 255
+    soil[..., :3] = (bgr * np.exp(change * bare)).clip(0, 255)
+    return soil
+
+
 class Grounds:
     def __init__(self, fields: Sequence[Picture]) -> None:
         """The barer half of the labelled photos serves as soil."""
@@ -106,7 +123,8 @@ class Grounds:
     def draw(self, rng: np.random.Generator, side_px: int) -> tuple[Paint, bool]:
         """A square with its mask, and whether it is all soil."""
         if (kind := rng.random()) < 0.5:
-            return self._soil(rng, side_px), True
+            soil = self._soil(rng, side_px)
+            return _weathered(rng, soil) if rng.random() < WEATHERED_SHARE else soil, True
         scene = np.zeros((side_px, side_px, 4), np.float32)
         if kind < 0.6:
             photo = warped(self._photos[rng.integers(len(self._photos))], rng, rng.uniform(0.6, 2), side_px)
