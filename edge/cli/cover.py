@@ -36,7 +36,8 @@ def cover(
     from edge.cover.surveyor import Surveyor
 
     def sum_up(documents: Documents) -> str:
-        sentences = [f"Mean cover: {fmean(one['cover'] for one in documents.values()):.1%}."] if documents else []
+        covers = [one["cover"] for one in documents.values() if one["cover"] is not None]
+        sentences = [f"Mean cover: {fmean(covers):.1%}."] if covers else []
         if plants := sum(len(one["plants"]) for one in documents.values()):
             table = write_plant_table(documents, out, bool(surveyor.scales.fits))
             sentences.append(f"Plants listed in {table.name}: {plants}.")

@@ -9,11 +9,12 @@ import numpy as np
 
 from edge.config import Config
 from edge.config.scan import MountSettings
-from edge.fruit.colour import is_grey, ripeness
+from edge.fruit.colour import ripeness
 from edge.fruit.detector import Detector
 from edge.fruit.model import load_fruit_model
 from edge.fruit.overlay import draw_overlay
 from edge.fruit.size import cut_sides, diameter_per_m, sensed_depths_m, tightened
+from edge.imaging.grey import is_grey
 from edge.measure.lens import Lens
 from edge.picture_batch import Examine, Findings, PictureJob
 from edge.publish.picture_files import OVERLAY

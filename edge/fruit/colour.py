@@ -9,7 +9,6 @@ _GRID = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 3
 SPOTS = 0.27 * _GRID[np.hypot(*_GRID.T) < 1.1]  # from a box's centre, in its sizes: well inside the fruit
 LEAF_SHARE = 0.85  # the colour is read at this quantile, since leaves and the calyx only ever make it greener
 DARK_LEVELS = 16  # keeps the noise of a black shadow from counting as colour
-GREY_LEVELS = 2
 STAGES = ((0.7, "ripe"), (0.3, "turning"), (0.0, "green"))  # from this ripeness on
 
 
@@ -25,10 +24,6 @@ def redness(bgr: NDArray[np.uint8], boxes_xyxy: NDArray) -> NDArray[np.float32]:
     pixels = inner_pixels(bgr, boxes_xyxy).astype(np.float32)
     green, red = pixels[..., 1], pixels[..., 2]
     return np.sort((red - green) / (red + green + DARK_LEVELS), axis=1)[:, int(LEAF_SHARE * len(SPOTS))]
-
-
-def is_grey(bgr: NDArray[np.uint8]) -> bool:
-    return bool(np.ptp(bgr[:: len(bgr) // 32 + 1, :: bgr.shape[1] // 32 + 1], axis=2).max() <= GREY_LEVELS)
 
 
 def ripeness(kind: Kind, colour: float, grey: bool = False) -> tuple[float | None, str]:

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from edge.config import Config
-from edge.fruit.colour import is_grey, ripeness
+from edge.fruit.colour import ripeness
 from edge.fruit.model import Kind
 from edge.fruit.overlay import portrait
 from edge.fruit.size import diameter_per_m, tightened
 from edge.fruit.tracker import Glimpse, Track
+from edge.imaging.grey import is_grey
 from edge.measure.lens import Lens
 from edge.measure.records import ScaleSource
 from edge.measure.stem_depth import MAX_MISTIMED_SHARE, MIN_BASELINE_M, NEAREST_SENSED_M, SOURCES_AGREE

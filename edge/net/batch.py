@@ -16,7 +16,7 @@ from edge.picture_batch import Findings, PictureJob
 from edge.publish.picture_files import OVERLAY
 from edge.sources.frame import Frame
 
-NO_MELON = f"no melon was found; it must be cream to green, a third of the picture high, and {MIN_FRUIT_PX} px wide"
+NO_MELON = f"no melon was found; it must be cream to green, over a third of the picture high and {MIN_FRUIT_PX} px wide"
 
 
 def net_job(mount: MountSettings) -> PictureJob:

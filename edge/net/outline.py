@@ -23,6 +23,7 @@ RIND_HUES_DEG = 62, 165  # in Lab: from cream-orange to blue-green. Hands, wood 
 MIN_RIND_CHROMA = 4.0
 OTHER_HUE_DEG, OTHER_CHROMA = 20, 6.0  # this far from the rind's own hue, it is a finger, a leaf or a label
 MIN_RIND_SHARE = 0.55
+MIN_WIDTH = 0.35  # of the shorter side; among leaves there is always some smaller ellipse
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,8 @@ def _fitted(outline: Outline, across: Floats, down: Floats) -> tuple[Outline, fl
 
 def _merit(outline: Outline, support: float, lab: Floats, busy: Floats) -> float:
     """0 for what is no melon."""
+    if 2 * outline.radius_px < MIN_WIDTH * FINE_PX:
+        return 0.0
     inside = _sample(lab, outline.points(np.sqrt(np.linspace(0.02, 0.8, 8)), RAYS[::2]))
     radii, usual = np.linalg.svd(outline.axes, compute_uv=False), np.median(inside.reshape(-1, 3), axis=0)
     share = float(like_rind(inside, usual).mean())
@@ -187,7 +190,7 @@ def _best_outline(small: NDArray) -> Outline | None:
 
 
 def find_melon(bgr: NDArray[np.uint8]) -> Outline | None:
-    """The fruit must be about a third as wide as the picture's shorter side, or more."""
+    """The fruit must be over a third as wide as the picture's shorter side."""
     side = min(bgr.shape[:2])
     top, left = corner = (np.array(bgr.shape[:2]) - side * MAX_ASPECT).clip(0).astype(int) // 2
     small = shrunk(bgr[top : len(bgr) - top, left : bgr.shape[1] - left], FINE_PX / side)

@@ -65,7 +65,7 @@ class MelonFollower:
         return self._examine(self._explorer.last()) + self._graded(self._melons.finish())
 
     def notes(self) -> list[str]:
-        none = ["No melon was found; it must be a third of the picture high."] * (not self._found)
+        none = ["No melon was found; it must be over a third of the picture high."] * (not self._found)
         return none + [
             f"Round things left out, as seen only once, or not shown to be of a melon's size: {self._left_out}."
         ] * bool(self._left_out)

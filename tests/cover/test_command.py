@@ -71,3 +71,10 @@ def test_a_pass_reports_each_plant_once_through_stops_and_reversals(trusscan, be
     stretches = [record for record in records if record["subject"] == "stretch"]
     covered_m2 = sum(float(one["cover_percent"]) / 100 * float(one["length_m"]) for one in stretches) * 0.95 * 400 / 460
     assert covered_m2 == pytest.approx(sum(plant["leaf_area_cm2"] for plant in bed.plants) / 1e4, rel=0.25)
+
+
+def test_a_grey_picture_of_plants_has_an_unknown_cover(trusscan, bed, tmp_path):
+    cv2.imwrite(str(tmp_path / "grey.png"), cv2.imread(str(bed.path / "color/000007.jpg"), 0))
+    assert trusscan("cover", tmp_path / "grey.png", "--out", tmp_path / "out").status == 0
+    result = json.loads((tmp_path / "out/grey.json").read_text())
+    assert result["cover"] is None and "grey" in result["note"]

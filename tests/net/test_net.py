@@ -83,3 +83,11 @@ def test_a_pass_grades_each_melon_once_in_millimetres(trusscan, tmp_path):
     for column, tolerance in (("position_m", 0.02), ("net_density_mm2", 0.05), ("diameter_mm", 0.07)):
         expected = [melon[column] for melon in melons]
         assert [float(record[column]) for record in records] == pytest.approx(expected, rel=tolerance)
+
+
+def test_a_melon_that_is_no_close_up_gets_no_grade():
+    rng = np.random.default_rng(5)
+    near = close_up(rng, paint_melon(rng, 200, 12, 1), 0, 1)
+    margin = (700 - len(near)) // 2
+    assert graded(near)["grade"] == "netted"
+    assert graded(cv2.copyMakeBorder(near, *[margin] * 4, cv2.BORDER_REPLICATE))["grade"] is None
