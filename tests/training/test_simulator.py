@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -60,3 +63,15 @@ def test_simulate_overwrites_nothing(trusscan, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     result = trusscan("simulate", tmp_path)
     assert result.status == 2 and "already holds files" in result.err
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton, which torch's CUDA builds bring")
+@pytest.mark.usefixtures("drive")  # skips without OpenGL
+def test_triton_loads_after_opengl_has_started():
+    code = """
+import numpy
+from edge.training.simulator.render import Renderer
+Renderer((64, 64), numpy.random.default_rng(0))
+import triton
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,7 +1,9 @@
 """Draws a scene with OpenGL, on a GPU or in software."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from typing import Any
 
 import cv2
@@ -69,6 +71,9 @@ class View:
 
 class Renderer:
     def __init__(self, size_wh: tuple[int, int], rng: np.random.Generator) -> None:
+        # torch loads Triton when it first needs it, and Triton's LLVM crashes the process if Mesa's came before it.
+        if find_spec("triton"):
+            import_module("triton")
         try:
             self._gl = gl = moderngl.create_standalone_context(backend="egl")  # type: ignore[arg-type]
         except Exception as error:  # moderngl raises nothing narrower
