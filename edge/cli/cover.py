@@ -25,8 +25,9 @@ def cover(
     ] = None,
     config: ConfigFile = None,
 ) -> None:
-    """Tell plant from background from above and, given depth, measure each plant.
+    """Measure plant cover in pictures taken from above.
 
+    Given depth, it also measures each plant.
     Writes NAME.mask.png, NAME.overlay.jpg and NAME.json for each picture, and plants.csv if there are plants to list.
     """
     options = {"cover.model": model, "cover.weighed": weighed, "cover.pot_height_mm": pot_height_mm}

@@ -20,7 +20,10 @@ def demo(
     model: Model = None,
     config_file: ConfigFile = None,
 ) -> None:
-    """Scan a bundled, simulated drive and show it on the dashboard; it needs no camera, GPU or broker."""
+    """Scan a simulated drive and show it on the dashboard.
+
+    The drive is bundled, so it needs no camera, GPU or broker.
+    """
     config = configure(config_file, {"dashboard.port": port, "backend": backend, "model": model})
 
     from edge.demo.run import run_demo

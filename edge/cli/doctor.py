@@ -21,7 +21,7 @@ def doctor(
     model: Model = None,
     config_file: ConfigFile = None,
 ) -> None:
-    """Check the configuration, camera, GPU, broker, clock and disk."""
+    """Check the settings, camera, GPU, broker, clock and disk."""
     config = configure_robot(config_file, broker, robot, state_dir, backend, model)
 
     from edge.service.daemon import exit_if_hung

@@ -60,12 +60,16 @@ def evaluate(
     model: Model = None,
     config: ConfigFile = None,
 ) -> None:
-    """Score a model on labelled frames, or a scanned pass against its truth."""
+    """Score a model on labelled frames, or a scanned pass."""
     settings = configure(config, {"backend": backend, "model": model})
     if taken := [file for file in (json_file, plot) if file and file.exists() and not overwrite]:
         raise UsageError(f"{taken[0]} exists; name another file, or add --overwrite")
+    if not truth and (path / "heads.json").is_file():
+        raise UsageError(f"{path} is a scanned pass; name its truth.json or calliper sheet with --truth")
     if stress and (truth or method is Way.sensor):
         raise UsageError("--stress changes the colour frames, so it is for a generator on a labelled set")
+    if method is Way.paper and not settings.model:
+        raise UsageError("--method paper needs --model DIR, a folder that `trusscan train --generator paper` wrote")
     for file in filter(None, (json_file, plot)):
         file.parent.mkdir(parents=True, exist_ok=True)
     problems: list[str] = []

@@ -23,9 +23,9 @@ def fruit(
     ] = None,
     config: ConfigFile = None,
 ) -> None:
-    """Find fruit in pictures, with its ripeness and, given a scale, its diameter.
+    """Find fruit in pictures, with its ripeness.
 
-    Writes NAME.json and NAME.overlay.jpg for each.
+    Writes NAME.json and NAME.overlay.jpg for each. Given a scale, each fruit has its diameter.
     """
     settings = configure(config, {"backend": backend, "fruit.model": model, "fruit.min_confidence": min_confidence})
 

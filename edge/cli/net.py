@@ -7,9 +7,9 @@ from edge.cli.pictures import Documents, Pictures, run_pictures
 
 
 def net(paths: Pictures, out: OutDir, overwrite: Overwrite = False, config: ConfigFile = None) -> None:
-    """Grade the net of the melon in each close-up: its density and uniformity.
+    """Grade the net of the melon in each close-up.
 
-    Writes NAME.json and NAME.overlay.jpg for each.
+    Writes NAME.json, with the net's density and uniformity, and NAME.overlay.jpg for each.
     """
     settings = configure(config)
 

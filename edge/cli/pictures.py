@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Pictures = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Colour pictures of any size, or folders.")]
+Pictures = Annotated[list[Path], typer.Argument(metavar="PATH", help="Colour pictures of any size, or folders.")]
 Documents = Mapping[str, Mapping[str, Any]]  # the content of each NAME.json, by NAME
 
 

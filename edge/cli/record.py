@@ -15,7 +15,10 @@ def record(
     robot: Robot = None,
     config_file: ConfigFile = None,
 ) -> None:
-    """Save the camera's frames, and odometry from the broker, for `scan`."""
+    """Save the camera's frames as a recording for `scan`.
+
+    With a broker, it saves the odometry too.
+    """
     config = configure(config_file, {"mqtt.broker": broker, "mqtt.robot": robot})
 
     from edge.service import recorder

@@ -51,7 +51,10 @@ def scan(
     model: Model = None,
     config_file: ConfigFile = None,
 ) -> None:
-    """Measure every plant of a recorded pass, and write its records, mosaics and report."""
+    """Measure every plant of a recorded pass.
+
+    Writes its records as CSV and JSON, its mosaics and report.html.
+    """
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

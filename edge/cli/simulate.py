@@ -29,7 +29,7 @@ USUAL_DISTANCE_M = {Crop.tomato: 0.6, Crop.lettuce: 0.9, Crop.melon: 0.45}
 
 
 def simulate(
-    out: Annotated[Path, typer.Argument(help="A new folder for the recording and its truth.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the recording and its truth.")],
     crop: Annotated[Crop, typer.Option(help="A tomato row, a bed from above, or melons close up.")] = Crop.tomato,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same drive.")] = 1,
     plants: Annotated[int, typer.Option(min=1, max=500, help="Plants in the nearest row.")] = 6,
@@ -49,7 +49,7 @@ def simulate(
     tilt_deg: Annotated[float, typer.Option(min=-30, max=30, help="The camera's lean across the lettuce bed.")] = 0,
     config_file: ConfigFile = None,
 ) -> None:
-    """Render a drive along a row of tomatoes, lettuces or melons, with exact truth."""
+    """Render a drive along a crop, with exact truth."""
     configure(config_file, {})
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UsageError(f"{out} already holds files; name a new or empty folder")

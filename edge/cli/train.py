@@ -18,9 +18,7 @@ class Architecture(str, Enum):
 
 def train(
     out: OutDir,
-    recordings: Annotated[
-        list[Path] | None, typer.Argument(metavar="[RECORDING]...", help="Your own, with depth.")
-    ] = None,
+    recordings: Annotated[list[Path] | None, typer.Argument(metavar="RECORDING", help="Your own, with depth.")] = None,
     heads: Annotated[Path | None, typer.Option(metavar="DIR", help="A labelled set of real frames.")] = None,
     headless: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Photos that show no growing tip; repeatable.")
@@ -50,8 +48,9 @@ def train(
     ] = None,
     config: ConfigFile = None,
 ) -> None:
-    """Fine-tune the model on your recordings or, given none, train one from the start.
+    """Tune a model on your own data, or train a new one.
 
+    Recordings tune the truss model; given none, it is trained from the start.
     --fruit, --fruit-sets and --cover train the other models. The same command resumes a run that was interrupted.
     """
     for_heads = recordings or heads or headless or fold is not None or row_limit_m or generator is Architecture.paper

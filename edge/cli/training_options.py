@@ -22,4 +22,7 @@ def extra(name: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name in ("moderngl", "pyhelios") and platform.machine() == "aarch64":
             raise UsageError("The simulator does not run on Linux on ARM; render and train on x86") from error
-        raise UsageError(f"This needs {error.name}. In trusscan's folder, run: pip install '.[{name}]'") from error
+        raise UsageError(
+            f"This needs {error.name}, from the `{name}` extra. In a checkout, run: pip install '.[{name}]'. "
+            f"From a git URL: pip install 'trusscan[{name}] @ git+URL'"
+        ) from error

@@ -82,3 +82,11 @@ def test_eval_names_a_broken_frame_and_scores_the_rest(trusscan, tmp_path):
 def test_eval_says_what_a_folder_lacks(trusscan, tmp_path):
     result = trusscan("eval", tmp_path)
     assert result.status == 2 and "color/" in result.err
+
+
+def test_eval_names_the_option_that_is_missing(trusscan, tmp_path):
+    paper = trusscan("eval", tmp_path, "--method", "paper")
+    (tmp_path / "heads.json").write_text("{}")
+    scanned = trusscan("eval", tmp_path)
+    assert paper.status == 2 and "--model" in paper.err
+    assert scanned.status == 2 and "--truth" in scanned.err

@@ -43,11 +43,13 @@ def heads(drive, tmp_path_factory):
     return folder / "small"
 
 
-def test_tuning_on_a_recording_writes_a_model_that_runs_and_is_scored(trusscan, drive, recipe, tmp_path):
+def test_tuning_on_a_recording_writes_a_model_that_runs_and_is_scored(trusscan, drive, recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.training.simulator.snapshots.REPORT_EVERY_S", 0.2)
     out = tmp_path / "site model"
     result = trusscan("train", drive, "--out", out, "--recipe", recipe)
     assert result.status == 0, result.err
     assert "cycle" in result.err and "adversarial" in result.err and (out / "work/tune.jpg").is_file()
+    assert "Rendered 0 of 2 frames" in result.err
     scores = json.loads((out / "scores.json").read_text())
     assert scores["before"]["iou"] > 0.6 and scores["after"]["iou"] > 0.6
     tile, masks = Frame("tile", read_image(drive / "color/000004.jpg")), []

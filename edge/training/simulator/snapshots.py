@@ -1,10 +1,11 @@
 """Renders labelled training frames, each of a different greenhouse, lens and light."""
 
+import logging
 import multiprocessing
 import os
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,9 @@ from edge.training.simulator.camera import Camera, photograph
 from edge.training.simulator.labels import label
 from edge.training.simulator.render import Renderer, daylight
 
+log = logging.getLogger(__name__)
+
+REPORT_EVERY_S = 20.0
 TRAINING_STREAM = 0x7275  # keeps training seeds apart from every seed that `trusscan simulate` takes
 POOL_PLANTS = 16
 VIEWS_PER_SCENE = 2
@@ -89,5 +93,8 @@ def render_samples(out: Path, count: int, seed: int) -> None:
     out.mkdir(parents=True, exist_ok=True)
     workers = max(1, min((os.cpu_count() or 1) - 1, count // 16))
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as executor:
-        for job in [executor.submit(_render_share, out, range(n, count, workers), seed) for n in range(workers)]:
+        jobs = [executor.submit(_render_share, out, range(n, count, workers), seed) for n in range(workers)]
+        while wait(jobs, REPORT_EVERY_S).not_done:
+            log.info("Rendered %d of %d frames", len(list(out.glob("*.jpg"))), count)
+        for job in jobs:
             job.result()
