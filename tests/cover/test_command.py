@@ -73,6 +73,15 @@ def test_a_pass_reports_each_plant_once_through_stops_and_reversals(trusscan, be
     assert covered_m2 == pytest.approx(sum(plant["leaf_area_cm2"] for plant in bed.plants) / 1e4, rel=0.25)
 
 
+@pytest.mark.parametrize(("gain", "reasons"), [(1.5, []), (0.05, ["dark"])])
+def test_a_white_raft_is_no_gap_but_a_dark_one_is(trusscan, bed, tmp_path, gain, reasons):
+    shutil.copy(bed.path / "odometry.csv", tmp_path)
+    for path in bed.path.glob("color/*"):
+        cv2.imwrite(str(tmp_path / path.name), cv2.convertScaleAbs(cv2.imread(str(path)), alpha=gain))
+    assert trusscan("scan", tmp_path, "--task", "cover", "--out", tmp_path / "out").status == 0
+    assert [gap["reason"] for gap in json.loads((tmp_path / "out/heads.json").read_text())["pass"]["gaps"]] == reasons
+
+
 def test_a_grey_picture_of_plants_has_an_unknown_cover(trusscan, bed, tmp_path):
     cv2.imwrite(str(tmp_path / "grey.png"), cv2.imread(str(bed.path / "color/000007.jpg"), 0))
     assert trusscan("cover", tmp_path / "grey.png", "--out", tmp_path / "out").status == 0
