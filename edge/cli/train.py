@@ -44,7 +44,10 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Train the cover model on images/ and masks/ in here.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The model to start from; else the configured one.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The model to start from; else the configured one, or ImageNet's weights with --cover."
+        ),
     ] = None,
     config: ConfigFile = None,
 ) -> None:

@@ -23,6 +23,8 @@ from edge.training.samples import PLANE_HW
 from edge.training.scores.methods import PAINTER_FILE
 from edge.training.weights import WEIGHTS_FILE, Generators
 
+log = logging.getLogger(__name__)
+
 
 def float_graph(
     network: nn.Module, inputs: Mapping[str, Tensor], output: str, free_axes: Sequence[int] = ()
@@ -60,6 +62,7 @@ def float_graph(
 
 def export(pair: Generators, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) -> None:
     """Writes a model's folder: the INT8 graphs and their ranges, the weights, the painter, and `float/`."""
+    log.info("Exporting the model and calibrating it for INT8")
     generator = copy.deepcopy(pair.generator).cpu().eval()
     tiles = torch.from_numpy(to_floats(np.stack(tiles_bgr)))
     halves = functional.avg_pool2d(tiles, contract.CONTEXT_SHRINK)
