@@ -52,10 +52,10 @@ def test_tuning_on_a_recording_writes_a_model_that_runs_and_is_scored(trusscan, 
     assert "Rendered 0 of 2 frames" in result.err
     scores = json.loads((out / "scores.json").read_text())
     assert scores["before"]["iou"] > 0.6 and scores["after"]["iou"] > 0.6
-    tile, masks = Frame("tile", read_image(drive / "color/000004.jpg")), []
+    frames, masks = [Frame(path.name, read_image(path)) for path in sorted(drive.glob("color/*.jpg"))], []
     for model in (out, out / "float"):
         with Segmenter(load_config(None, {"model": model})) as segmenter:
-            masks.append(segmenter.segment(tile).mask)
+            masks.append(np.array([segmenter.segment(frame).mask for frame in frames]))
     assert np.mean(masks[0] != masks[1]) < 0.01
     assert b".py" not in (out / "float/detail.onnx").read_bytes()
     assert "other inputs" in trusscan("train", "--out", out, "--recipe", recipe).err
