@@ -35,9 +35,14 @@ class Head:
     confidence: float
 
     @property
+    def cut_off(self) -> bool:
+        """Its tip may be only where the stem leaves the top of the picture."""
+        return bool(self.tip_xy[1] < TOP_MARGIN_PX)
+
+    @property
     def sure(self) -> bool:
         """Whether one picture is enough to report it."""
-        return self.confidence >= SURE_CONFIDENCE and bool(self.tip_xy[1] >= TOP_MARGIN_PX)
+        return self.confidence >= SURE_CONFIDENCE and not self.cut_off
 
 
 def _stem_below(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from edge.measure.stem_depth import by_parallax
 from edge.measure.tracker import SAME_TIP, Followed, Track
 from edge.measure.travel import Pose, Travel
 
-TOP_EDGE = 0.012  # of the height: a tip this high may be only where a stem leaves the picture
 MIN_LEVEL_SHARE, JUDGED_LEVEL_FROM = 0.4, 5  # leaves hide a tip now and then; among fewer views, that may be most
 # Where the near row has not begun or has a hole, the generator takes the next row for it. Only neighbours can show
 # that, so a doubtful head without any waits a little for some to come.
@@ -95,17 +93,16 @@ class Selection:
     def _admit(self, followed: Followed) -> Entry | None:
         """Judges what needs no neighbours."""
         track, travel = followed.track, self._travel
-        tips = np.array([view.stem[0] for view in track.views.values()])
-        at_top = self._lens.pixels(tips)[:, 1] < TOP_EDGE * self._lens.size_wh[1]
-        level_tips = self._level_tips(list(compress(track.views.values(), ~at_top)))
-        if at_top.sum() >= level_tips:
+        with_tips = [view for view in track.views.values() if not view.cut_off]
+        level_tips = self._level_tips(with_tips)
+        if len(track.views) - len(with_tips) >= level_tips:
             self._left_out["their tips may be above the picture; raise the camera"] += 1
             return None
         measured = measure(followed, self._lens, self._config, travel.depth_agrees, travel.mistimed_m)
         candidate = Candidate.of(followed, measured)
         if self._lens.known and (candidate.distance_m or 0) > self._config.measure.max_distance_m:
             self._left_out["they are farther than measure.max_distance_m, or a unit of length is wrong"] += 1
-        elif len(tips) >= JUDGED_LEVEL_FROM and level_tips < MIN_LEVEL_SHARE * len(tips):
+        elif len(track.views) >= JUDGED_LEVEL_FROM and level_tips < MIN_LEVEL_SHARE * len(track.views):
             self._left_out["their tips did not stay at one height, so they may be stalks"] += 1
         elif candidate.distance_m is None and self._lost_to_mistiming(track, measured):
             self._left_out[MISTIMED] += 1

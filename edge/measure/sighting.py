@@ -23,6 +23,7 @@ class Sighting:
     quality: Quality
     elapsed_s: float
     confidence: float
+    cut_off: bool
     stem: Floats  # [n, 2], from the tip down
     rows: Floats  # [n], the stem's second slope, made never to fall so that it can be interpolated on
     thickness: Floats  # [n], the diameter over level z; NaN where the stem is not clear
@@ -49,7 +50,8 @@ class Sighting:
         x, y = (stem_xy // sketch.shrink).astype(int).clip(0, np.subtract(sketch.near.shape[::-1], 1)).T
         mask = sketch.near, np.count_nonzero(sketch.near[y, x]) / len(x)
         rows = np.maximum.accumulate(stem[:, 1])
-        return cls(pose, quality, elapsed_s, head.confidence, stem, rows, thickness, surface_m, flowers, trusses, *mask)
+        belief = head.confidence, head.cut_off
+        return cls(pose, quality, elapsed_s, *belief, stem, rows, thickness, surface_m, flowers, trusses, *mask)
 
     def at_rows(self, rows: Floats, values: Floats) -> Floats:
         """A quantity of the stem at these second slopes; NaN beyond its ends."""
@@ -66,9 +68,12 @@ class Sighting:
 
 
 def one_a_stem(sightings: list[Sighting]) -> list[Sighting]:
-    """Where a leaf cuts a stem in two and each part was given a tip, keeps the upper part."""
+    """Where a leaf cuts a stem in two and each part was given a tip, keeps the upper part.
+
+    A stem without a tip hides no head: it may be a taller one, crossing behind.
+    """
     kept: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda s: s.rows[0]):
+    for sighting in sorted(sightings, key=lambda s: (s.cut_off, s.rows[0])):
         if all(abs(sighting.offset_from(other)) > SAME_STEM for other in kept):
             kept.append(sighting)
     return kept

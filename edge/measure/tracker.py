@@ -18,6 +18,8 @@ from edge.measure.travel import Pose
 VIEW_SWEEP = 0.03  # frames closer than this (2 cm) are one view, so a stop adds neither weight nor memory
 GATE, GATE_PER_SWEEP, MAX_GATE = 0.05, 0.3, 0.22  # how far a stem may lie from where it is expected
 SAME_TIP = 0.045  # 3 cm; 19 in 20 pairs of one head's tips are as level as this
+# A tip 10 cm higher or lower is of another row's plant that crosses this one, unless the stem was followed up to it.
+OTHER_TIP, LOST_SWEEP = 0.15, 0.2
 OWN_PARALLAX_SWEEP = 0.1  # over a longer stretch than this, a track's own parallax outweighs the row's
 SAME_PLANT = 0.11  # tracks that cross the centre this close together, and never share a frame, are one plant
 EDGE_MARGIN = 0.1
@@ -137,9 +139,11 @@ class Tracker:
                 moved = sighting.offset_from(track.last)
                 miss = min(abs(moved - expected), abs(moved - panned))
                 # Across a long step the gate is wide enough for another head, so the tip's height must vouch for it.
-                if miss < (gate if self._level(sighting, track.last) else GATE):
-                    # A track that is well established has the first claim.
-                    pairs.append((miss + GATE / len(track.views), index, track))
+                apart = self._tips_apart(sighting, track.last)
+                unlike = apart > OTHER_TIP
+                if miss < (gate if apart < SAME_TIP else GATE) and not (unlike and abs(swept) > LOST_SWEEP):
+                    # A track that is well established has the first claim, unless it is a taller or shorter plant's.
+                    pairs.append((miss + GATE / len(track.views) + unlike, index, track))
         owners: dict[int, Track] = {}
         for _, index, track in sorted(pairs, key=lambda pair: pair[0]):
             if index not in owners and track not in owners.values():
@@ -152,11 +156,11 @@ class Tracker:
             self._offer_portrait(owners[index], sighting, bgr, mask)
         return [owners[index] for index in range(len(sightings))]
 
-    def _level(self, one: Sighting, other: Sighting) -> bool:
-        """Whether the two tips are at one height, as driving leaves them; a hand-held camera's rise is allowed for."""
+    def _tips_apart(self, one: Sighting, other: Sighting) -> float:
+        """In height, which driving does not change; a hand-held camera's rise is allowed for."""
         risen = (one.pose.rise_px - other.pose.rise_px) / self._focal_px
         apart = one.rows[0] - other.rows[0]
-        return bool(min(abs(apart), abs(apart - risen)) < SAME_TIP)
+        return float(min(abs(apart), abs(apart - risen)))
 
     def _offer_portrait(self, track: Track, seen: Sighting, bgr: NDArray[np.uint8], mask: NDArray[np.uint8]) -> None:
         """Keeps the best frame of each third of the picture, since a leaf may hide the head from one side."""
@@ -192,8 +196,8 @@ class Tracker:
         for other in list(self.tracks):
             misses = [s.stem[0, 0] - track.slope_at(s.pose.sweep, parallax) for s in (other.first, other.last)]
             together = len(track.views.keys() & other.views.keys()) / min(len(track.views), len(other.views))
-            level = any(self._level(view, other.last) for view in track.views.values())
-            if max(map(abs, misses)) < (SAME_PLANT if level else GATE) and together <= 0.5:
+            apart = min(self._tips_apart(view, other.last) for view in track.views.values())
+            if max(map(abs, misses)) < (SAME_PLANT if apart < SAME_TIP else GATE) and together <= 0.5:
                 self.tracks.remove(other)
                 for view, sighting in other.views.items():
                     track.add(sighting, other.neighbours[sighting], other.frames[view])
