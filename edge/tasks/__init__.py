@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edge.tasks.records import TaskKind
 
 TaskName = Literal["heads", "fruit", "net", "cover"]
-TASKS: tuple[str, ...] = get_args(TaskName)
+TASKS: tuple[TaskName, ...] = get_args(TaskName)
 HEADS, EXTRA_TASKS = TASKS[0], TASKS[1:]
 
 

@@ -36,7 +36,8 @@ def _sensor_votes(frame: Labelled) -> NDArray[np.floating]:
     truth, rank = frame.read()[1], frame.sensor_rank()
     if rank is None:
         return np.zeros(PLANE_HW)
-    truth, rank = (picture[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE] for picture in (truth, rank))
+    half = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
+    truth, rank = truth[half], rank[half]
     plant, background = truth == PLANT, truth == BACKGROUND
     limit = max(
         np.linspace(0, 1.01, 32), key=lambda limit: (rank[plant] < limit).sum() - (rank[background] < limit).sum()
