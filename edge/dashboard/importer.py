@@ -92,7 +92,8 @@ def import_scan(store: Store, read: Read, name: str) -> Imported:
     file = f"{HEADS}.json"
     try:
         scan = _document(read, file, _Scan, name)
-        summary, mosaic, counts = _summary(scan, read), scan.mosaic, {HEADS: len(scan.heads)}
+        summary, mosaic = _summary(scan, read), scan.mosaic
+        counts: dict[str, int] = {HEADS: len(scan.heads)}
         with store.writing() as db:
             intake.close_pass(db, "", summary)
             new = intake.add_heads(db, "", (_head(head, mosaic, read) for head in _checked(scan.heads, summary)))
