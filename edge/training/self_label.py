@@ -14,7 +14,7 @@ from edge.training.lessons import mixed_precision
 from edge.training.networks.compact import Compact, depth_of
 from edge.training.samples import FULL, HEATS, PLANE_HW, UNKNOWN, Sample
 
-HAZE, PEAK = 0.12, 0.82  # focal training leaves a haze over a heat map, and peaks below 1
+HAZE, PEAK = 0.12, 0.7  # focal training leaves a haze over a heat map, and peaks well below 1
 CLOSER_LOOK = 1.25  # a mirrored and an enlarged view err in different places, so their mean is the better answer
 SENSOR_VOTE = 0.2  # in depth: a return overrules the model wherever that is not sure
 SHARPENING, REACH = 1.5, 0.6

@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import nn
 
 from edge.training.networks.compact import Compact, Painter
-from edge.training.stored import read_weights, save_weights
+from edge.training.stored import load_weights, save_weights
 
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -21,5 +21,5 @@ class Generators(nn.Module):
     @classmethod
     def load(cls, path: Path) -> "Generators":
         pair = cls()
-        pair.load_state_dict(read_weights(path))
+        load_weights(pair, path)
         return pair.eval()

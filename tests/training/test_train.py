@@ -91,6 +91,16 @@ def test_a_wrong_recipe_names_its_key(trusscan, recipe, tmp_path):
     assert result.status == 2 and "cycle.cycle_wieght" in result.err
 
 
+def test_weights_of_another_network_or_cut_short_are_named(tmp_path):
+    from edge.errors import UsageError
+    from edge.training.weights import WEIGHTS_FILE, Generators
+
+    (tmp_path / WEIGHTS_FILE).write_bytes((SHIPPED_MODEL / WEIGHTS_FILE).read_bytes()[:5000])
+    for folder, cause in ((SHIPPED_MODEL / "cover", "another network"), (tmp_path, "damaged")):
+        with pytest.raises(UsageError, match=cause):
+            Generators.load(folder / WEIGHTS_FILE)
+
+
 def test_a_frame_costs_at_most_5_gmac_with_its_overlap():
     from torch.utils.flop_counter import FlopCounterMode
 

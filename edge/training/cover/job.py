@@ -24,7 +24,7 @@ from edge.training.export_small import export_small
 from edge.training.fit import fit
 from edge.training.jobs import claim
 from edge.training.recipe_file import read_numbers
-from edge.training.stored import read_weights, save_weights
+from edge.training.stored import load_weights, save_weights
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def train_cover(folder: Path, recipe_file: Path | None, start: Path | None, out:
     network = CoverNet(pretrained=not start)
     if start:
         load_cover_model(start)
-        network.load_state_dict(read_weights(start / WEIGHTS_FILE))
+        load_weights(network, start / WEIGHTS_FILE)
     work = claim(out, recipe, [photo.name for photo in photos], start)
     stages = {"settle": recipe.settle} if start else {"learn": recipe.learn, "settle": recipe.settle}
     side_px = max(stage.side_px for stage in stages.values()) + COLLAGE_MARGIN_PX
