@@ -22,6 +22,7 @@ MAX_ZOOM = 1.3  # a smaller one is enlarged towards that size, by at most this: 
 LARGE_PX = 170, 220  # the coarse look's fruit is larger than the first, and the fine look's smaller than the second
 SAME_FRUIT_IOU = 0.5
 MIN_SIDE_PX = 2
+ANY_FRUIT = 0.3  # a fainter box may be a hidden fruit among others, but by itself is a leaf
 
 _VALUES = (np.arange(256, dtype=np.float32) - 128) / 128 * contract.GAIN  # what each byte of the maps stands for
 _CHANCES = 1 / (1 + np.exp(-_VALUES))
@@ -70,13 +71,13 @@ class Detector:
 
     def detect(self, bgr: NDArray[np.uint8], least: float | None = None, coarse: bool = True) -> Detections:
         """`least` is a confidence, in place of the configured one. Without `coarse`, huge fruit may be missed."""
-        least, shorter_px = least or self._least, min(bgr.shape[:2])
+        least, surest, shorter_px = least or self._least, least or ANY_FRUIT, min(bgr.shape[:2])
         zoom = min(max(1, ONE_LOOK_PX / max(bgr.shape[:2])), MAX_ZOOM, FINE_SIDE_PX / shorter_px)
         fine = _scaled(bgr, zoom)
         offered = self._look(fine, least)
         if coarse:
             offered = self._with_large_fruit(offered, fine, least)
-        found = one_a_fruit(offered)
+        found = one_a_fruit(offered if (offered[:, 4] >= surest).any() else offered[:0])
         boxes = found[:, :4] * np.tile(np.divide(bgr.shape[1::-1], fine.shape[1::-1], dtype=np.float32), 2)
         return Detections(boxes, found[:, 4], found[:, 5].astype(np.intp), redness(bgr, boxes))
 

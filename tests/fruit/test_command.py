@@ -2,12 +2,13 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
 
-from edge.config import Config
+from edge.config import Config, load_config
 from edge.fruit.colour import redness, ripeness
 from edge.fruit.detector import Detector
 from edge.fruit.model import SHIPPED_DETECTOR, load_fruit_model
@@ -107,3 +108,11 @@ def test_a_broken_model_is_refused_with_its_cause(trusscan, tmp_path, file, cont
     cv2.imwrite(str(tmp_path / "a.png"), np.zeros((8, 8), np.uint8))
     outcome = trusscan("fruit", tmp_path / "a.png", "--out", tmp_path / "out", "--model", model)
     assert (outcome.status, cause in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(("confidences", "listed"), [((0.25, 0.2), 0), ((0.6, 0.2), 2)])
+def test_faint_boxes_are_listed_only_beside_a_likelier_fruit(monkeypatch, confidences, listed):
+    offered = np.array([(50 * n, 0, 50 * n + 30, 30, chance, 0) for n, chance in enumerate(confidences)], np.float32)
+    monkeypatch.setattr(Detector, "_look", lambda *_: offered)
+    with closing(Detector(load_config())) as detector:
+        assert len(detector.detect(np.zeros((640, 640, 3), np.uint8))) == listed
