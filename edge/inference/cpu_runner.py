@@ -95,11 +95,6 @@ def _canvas_part(bgr: NDArray[np.uint8], x: int, y: int, columns: int, rows: int
     return cv2.copyMakeBorder(part, 0, below, 0, right, cv2.BORDER_REPLICATE) if below or right else part
 
 
-def pad_to_canvas(bgr: NDArray[np.uint8]) -> NDArray[Any]:
-    rows, columns = canvas_hw(*bgr.shape[:2])
-    return _canvas_part(bgr, 0, 0, columns, rows)
-
-
 def shrink_canvas(bgr: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The picture's canvas for the context: the picture itself, then the strips beside and below it."""
     step = contract.CONTEXT_SHRINK
