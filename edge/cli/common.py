@@ -34,8 +34,14 @@ def configure(file: Path | None, options: Mapping[str, Any] | None = None) -> "C
 
 
 def configure_robot(
-    file: Path | None, broker: Broker, robot: Robot, state_dir: StateDir, backend: Backend, model: Model
+    file: Path | None,
+    broker: Broker,
+    robot: Robot,
+    state_dir: StateDir,
+    backend: Backend,
+    model: Model,
+    tasks: list[str] | None = None,
 ) -> "Config":
     """For `serve`, and for `doctor`, which must check the very settings that `serve` would run with."""
     options = {"mqtt.broker": broker, "mqtt.robot": robot, "service.state_dir": state_dir}
-    return configure(file, options | {"backend": backend, "model": model})
+    return configure(file, options | {"backend": backend, "model": model, "tasks": tasks or None})

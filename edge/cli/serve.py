@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure, configure_robot
+from edge.cli.common import Backend, Broker, ConfigFile, Model, Robot, StateDir, configure_robot
 from edge.cli.scan import TaskNames
 
 
@@ -23,9 +23,7 @@ def serve(
     config_file: ConfigFile = None,
 ) -> None:
     """Run on the robot: camera and commands in, MQTT out."""
-    config = configure_robot(config_file, broker, robot, state_dir, backend, model)
-    if tasks:
-        config = config.model_copy(update={"tasks": configure(None, {"tasks": tasks}).tasks})
+    config = configure_robot(config_file, broker, robot, state_dir, backend, model, tasks)
 
     from edge.service.service import Service
 

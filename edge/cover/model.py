@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edge.config import Config
 from edge.inference.cpu_runner import MID_BYTE
-from edge.inference.model import SHIPPED_MODEL, Model
+from edge.inference.model import SHIPPED_MODEL, Model, model_name
 from edge.inference.small import STEP_PX, SmallRunner, load_small
 
 Bytes = NDArray[np.uint8]
@@ -26,7 +26,7 @@ class PlantMasker:
 
     def __init__(self, config: Config) -> None:
         model = load_cover_model(config.cover.model)
-        self.name = f"{'shipped' if model.folder == SHIPPED_COVER else model.folder.name}-{model.digest[:8]}"
+        self.name = model_name(model.folder, SHIPPED_COVER, model.digest)
         self._runner, self._max_side_px = SmallRunner(config, "cover", model), config.cover.max_side_px
 
     def __call__(self, bgr: Bytes) -> Bytes:

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-import cv2
 import numpy as np
 
 from edge.config import Config
 from edge.fruit.colour import ripeness
 from edge.fruit.model import Kind
-from edge.fruit.overlay import portrait
+from edge.fruit.overlay import PORTRAIT_PX, portrait
 from edge.fruit.size import diameter_per_m, tightened
 from edge.fruit.tracker import Glimpse, Track
 from edge.imaging.grey import is_grey
@@ -20,6 +19,7 @@ from edge.measure.stem_depth import MAX_MISTIMED_SHARE, MIN_BASELINE_M, NEAREST_
 from edge.measure.travel import Travel
 from edge.tasks.fruit import FruitMeasures
 from edge.tasks.interface import Finding
+from edge.tasks.passing import thumbnail
 
 BEST_GLIMPSES = 5  # size and colour are read where the detector is surest, which is where least is hidden
 
@@ -89,6 +89,4 @@ def measure(track: Track, kinds: Sequence[Kind], lens: Lens, travel: Travel, con
     words = {"kind": kind.name, "stage": stage, "scale_source": source, "note": note}
     measures = FruitMeasures.model_validate({"ripeness": share, "confidence": confidence, **words, **sizes})
     picture = portrait(best[0].bgr, best[0].box_xyxy - np.tile(best[0].corner_xy, 2))
-    return Finding(
-        measures, best[0].elapsed_s, cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
-    )
+    return Finding(measures, best[0].elapsed_s, thumbnail(picture, PORTRAIT_PX))

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from edge.errors import UsageError
-from edge.inference.model import SHIPPED_MODEL, Model
+from edge.inference.model import SHIPPED_MODEL, Model, model_name
 from edge.inference.small import load_small
 
 SHIPPED_DETECTOR = SHIPPED_MODEL / "fruit"
@@ -38,7 +38,7 @@ class FruitModel:
     @property
     def name(self) -> str:
         digest = hashlib.sha256(f"{self.graph.digest}{self.kinds}".encode()).hexdigest()
-        return f"{'shipped' if self.graph.folder == SHIPPED_DETECTOR else self.graph.folder.name}-{digest[:8]}"
+        return model_name(self.graph.folder, SHIPPED_DETECTOR, digest)
 
 
 def load_fruit_model(folder: Path | None) -> FruitModel:

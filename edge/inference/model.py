@@ -19,6 +19,10 @@ OUTPUTS = {"context": "context", "detail": "maps", "small": "maps"}
 MAP_CHANNELS = DEPTH_CHANNELS + ORGAN_CHANNELS
 
 
+def model_name(folder: Path, shipped: Path, digest: str) -> str:
+    return f"{'shipped' if folder == shipped else folder.name}-{digest[:8]}"
+
+
 @dataclass(frozen=True)
 class Model:
     """A generator's two graphs, or a small model's one, as they are stored."""
@@ -29,7 +33,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return f"{'shipped' if self.folder == SHIPPED_MODEL else self.folder.name}-{self.digest[:8]}"
+        return model_name(self.folder, SHIPPED_MODEL, self.digest)
 
 
 def load_model(folder: Path | None = None) -> Model:

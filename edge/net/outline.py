@@ -185,7 +185,8 @@ def _best_outline(small: NDArray) -> Outline | None:
     across, down = _slopes(lab)
     change = np.sqrt((np.square(across) + np.square(down)) @ np.ones(3, np.float32))
     fits = [_fitted(guess.scaled(FINE_PX / COARSE_PX), across, down) for guess in _candidates(coarse)]
-    merits = [_merit(outline, support, lab, change / (change + HALF_EDGE)) for outline, support in fits]
+    busy = change / (change + HALF_EDGE)
+    merits = [_merit(outline, support, lab, busy) for outline, support in fits]
     return fits[int(np.argmax(merits))][0] if any(merits) else None
 
 

@@ -113,7 +113,7 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
         optimiser.step()
         return {name: loss.detach() for name, loss in losses.items()}
 
-    replayed = on_gpu and getattr(lesson, "replayable", True) and not distributed.is_initialized()
+    replayed = on_gpu and lesson.replayable and not distributed.is_initialized()
     run = _as_graph(step) if replayed and done < steps else step
     started = reported = time.monotonic()
     for n in range(done + 1, steps + 1):

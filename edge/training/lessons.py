@@ -36,6 +36,7 @@ class Lesson(nn.Module):
     """Calling it gives the named losses of one random batch, and leaves a few of its pictures in `shown`."""
 
     shown: list[Tensor]
+    replayable = True  # as a CUDA graph, which takes fixed shapes and no work on the host
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
         raise NotImplementedError

@@ -15,7 +15,7 @@ from edge.training.samples import FRAME_WH, FULL, HEATS, UNKNOWN, Sample
 
 TARGET_REACH_PX = 130  # farther from the labelled stem, a stem or flower may be an unlabelled neighbour's
 SKY_LEVEL = 225
-_HALF = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
+HALF = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
 
 
 def _within(near: NDArray[np.bool_], rank: NDArray[np.float32] | None) -> NDArray[np.floating]:
@@ -31,10 +31,8 @@ def labelled_sample(frame: Labelled) -> Sample:
             f"{frame.colour}: labelled frames and their truth must be {FRAME_WH[0]}x{FRAME_WH[1]} to train on"
         )
     planes, near, background = samples.blank_planes(), truth == PLANT, truth == BACKGROUND
-    planes[samples.DEPTH] = np.where(
-        (near | background)[_HALF], samples.depth_plane(near, _within(near, rank)), UNKNOWN
-    )
-    known = background[_HALF].astype(np.uint8)
+    planes[samples.DEPTH] = np.where((near | background)[HALF], samples.depth_plane(near, _within(near, rank)), UNKNOWN)
+    known = background[HALF].astype(np.uint8)
     if frame.target:
         line = frame.target.line()
         samples.stamp_stem(planes, line)
@@ -57,7 +55,7 @@ def labelled_sample(frame: Labelled) -> Sample:
 def cutout_sample(sample: Sample) -> Sample:
     """A frame's labelled plants, to paste elsewhere, less any fringe of sky that would give their outline away."""
     planes = sample.planes.copy()
-    planes[samples.DEPTH][sample.bgr[_HALF].min(axis=2) > SKY_LEVEL] = UNKNOWN
+    planes[samples.DEPTH][sample.bgr[HALF].min(axis=2) > SKY_LEVEL] = UNKNOWN
     return Sample(sample.bgr, planes)
 
 

@@ -36,8 +36,7 @@ def _sensor_votes(frame: Labelled) -> NDArray[np.floating]:
     truth, rank = frame.read()[1], frame.sensor_rank()
     if rank is None:
         return np.zeros(PLANE_HW)
-    half = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
-    truth, rank = truth[half], rank[half]
+    truth, rank = truth[real.HALF], rank[real.HALF]
     plant, background = truth == PLANT, truth == BACKGROUND
     limit = max(
         np.linspace(0, 1.01, 32), key=lambda limit: (rank[plant] < limit).sum() - (rank[background] < limit).sum()
@@ -53,10 +52,10 @@ def filled(frame: Labelled, generator: Compact, device: torch.device) -> Sample:
     colour = torch.from_numpy(to_floats(sample.bgr[None])).to(device)
     mirrored = _maps(generator, colour.flip(3))
     closer = _maps(generator, functional.interpolate(colour, scale_factor=CLOSER_LOOK, mode="bilinear"))
-    heat = _as_planes((mirrored[:, contract.DEPTH_CHANNELS :][:, HEATS] * contract.LOGIT_GAIN).sigmoid().flip(3))
     depth = (_as_planes(depth_of(mirrored).flip(3)) + _as_planes(depth_of(closer)))[0] / 2 + _sensor_votes(frame)
     guess = sample.planes.copy()
     if frame.target is None:  # so that it forgets nothing; beside true labels, its guesses would only blunt them
+        heat = _as_planes((mirrored[:, contract.DEPTH_CHANNELS :][:, HEATS] * contract.LOGIT_GAIN).sigmoid().flip(3))
         guess[HEATS] = ((heat - HAZE) / (PEAK - HAZE)).clip(0, 1) * FULL
     guess[samples.DEPTH] = samples.signed_bytes((depth * SHARPENING).clip(-REACH, REACH))
     return Sample(sample.bgr, np.where(sample.planes == UNKNOWN, guess, sample.planes))

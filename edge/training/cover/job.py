@@ -25,11 +25,11 @@ from edge.training.fit import fit
 from edge.training.jobs import claim
 from edge.training.recipe_file import read_numbers
 from edge.training.stored import load_weights, save_weights
+from edge.training.weights import WEIGHTS_FILE
 
 log = logging.getLogger(__name__)
 
 COLLAGE_MARGIN_PX = 16  # so that a collage gives many different crops
-WEIGHTS_FILE = "weights.safetensors"
 LOGIT_GAIN = 8  # the graph's output lies in [-1, 1]
 CALIBRATION_PICTURES, CALIBRATION_PX = 24, 10 * STEP_PX
 
@@ -52,12 +52,9 @@ class CoverRecipe(Section):
 
 def export_cover(network: CoverNet, pictures: Sequence[Picture], out: Path) -> None:
     save_weights(network, out / WEIGHTS_FILE)
-    with torch.no_grad():
-        for value in network.head.parameters():
-            value.div_(LOGIT_GAIN)
     room = ((0, CALIBRATION_PX), (0, CALIBRATION_PX), (0, 0))
     tiles = [np.pad(picture[..., :3], room, "symmetric")[:CALIBRATION_PX, :CALIBRATION_PX] for picture in pictures]
-    export_small(network, tiles, out / GRAPH_FILE)
+    export_small(network, LOGIT_GAIN, tiles, out / GRAPH_FILE)
 
 
 def _score(model: Path | None, photos: Sequence[Photo]) -> float:

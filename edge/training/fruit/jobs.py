@@ -114,7 +114,7 @@ def _train(
         save_weights(network, out / WEIGHTS_FILE)
         rng = np.random.default_rng(recipe.seed)
         pictures = [crops.draw(rng, CALIBRATION_PX).bgr for _ in range(CALIBRATION_CROPS)]
-        export_small(network.as_bytes(), pictures, out / GRAPH_FILE)
+        export_small(network, contract.GAIN, pictures, out / GRAPH_FILE)
         (out / KINDS_FILE).write_text(Kinds(kinds=kinds).model_dump_json(indent=1) + "\n", encoding="utf-8")
         _report(config, held_out, out)
 

@@ -1,8 +1,5 @@
 """The detector: MobileNetV4's first stages, a top-down pyramid, and one dense head at stride 8."""
 
-import copy
-
-import torch
 from torch import Tensor, nn
 
 from edge.fruit import contract
@@ -40,11 +37,3 @@ class Network(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         return self.late(self.early()(image))
-
-    def as_bytes(self) -> "Network":
-        """A copy whose maps lie in [-1, 1], as a graph's do."""
-        scaled = copy.deepcopy(self).cpu().eval()
-        with torch.no_grad():
-            for value in scaled.head.parameters():
-                value.div_(contract.GAIN)
-        return scaled
