@@ -8,20 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
 from edge.config import Config
 from edge.cover.overlay import draw_overlay
 from edge.cover.size import SIZES, Plant
 from edge.cover.surveyor import Surveyor
 from edge.cover.weights import WEIGHTS
-from edge.imaging.grey import is_grey
 from edge.picture_batch import Findings, PictureJob
 from edge.publish.picture_files import MASK, OVERLAY, write_whole
 from edge.publish.spreadsheet import csv_pieces
 from edge.sources.frame import Frame
-
-BLANK_LEVELS = 40  # a picture within so few levels shows nothing, in colour or not
 
 
 def cover_job(config: Config, surveyor: Surveyor) -> PictureJob:
@@ -41,7 +37,7 @@ def examine(surveyor: Surveyor, frame: Frame) -> Findings:
     cover, ground = cv2.countNonZero(mask) / mask.size, bed.ground
     document = {
         "model": surveyor.masker.name,
-        "cover": round(cover, 5),
+        "cover": None if bed.grey else round(cover, 5),
         "plants": [_describe(number, plant, surveyor) for number, plant in enumerate(bed.plants, 1)],
         "ground": ground
         and {
@@ -52,8 +48,6 @@ def examine(surveyor: Surveyor, frame: Frame) -> Findings:
         "weight_fits": surveyor.scales.summary(),
         "note": bed.note,
     }
-    if is_grey(frame.bgr) and np.ptp(frame.bgr) > BLANK_LEVELS:
-        document |= {"cover": None, "plants": [], "note": "the picture is grey, and plants are known by their colour"}
     return Findings(document, {MASK: mask, OVERLAY: draw_overlay(frame.bgr, mask, bed.plants)})
 
 

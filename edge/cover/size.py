@@ -46,6 +46,7 @@ class Bed:
     plants: list[Plant]  # from left to right
     ground: Ground | None
     note: str = ""  # why it lists no plants
+    grey: bool = False  # then its mask means nothing
 
 
 @dataclass(frozen=True)

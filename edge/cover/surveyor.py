@@ -12,9 +12,13 @@ from edge.cover.model import PlantMasker
 from edge.cover.size import Bed, survey
 from edge.cover.weights import Sizes, read_scales
 from edge.errors import UsageError
+from edge.imaging.grey import is_grey
 from edge.measure.lens import Lens
 from edge.sources.frame import Frame
 from edge.sources.stills import find_stills
+
+BLANK_LEVELS = 40  # a picture within so few levels shows nothing, in colour or not
+GREY_BED = Bed([], None, "the picture is grey, and plants are known by their colour", grey=True)
 
 
 class Surveyor:
@@ -29,6 +33,8 @@ class Surveyor:
             raise
 
     def __call__(self, frame: Frame) -> tuple[NDArray[np.uint8], Bed]:
+        if is_grey(frame.bgr) and np.ptp(frame.bgr) > BLANK_LEVELS:
+            return np.zeros(frame.bgr.shape[:2], np.uint8), GREY_BED
         mask = self.masker(frame.bgr)
         return mask, survey(frame, mask, Lens.of(frame, self._config.mount), self._config.cover)
 

@@ -72,6 +72,8 @@ class BedFollower:
         self._examined += 1
         if bed.note:
             self._unsized, self._reason = self._unsized + 1, bed.note
+        if bed.grey:
+            return []
         whole = [plant for plant in bed.plants if not plant.cut_left_or_right]
         distance_m = bed.ground.below_m / bed.ground.down[2] if bed.ground and self._lens.known else None
         plants = self._plants.add([self._plant_view(sight, mask, plant) for plant in whole], sight.pose.sweep)

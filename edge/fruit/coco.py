@@ -10,6 +10,9 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from edge.errors import UsageError
 from edge.sources.images import read_header
+from edge.sources.small_files import read_text
+
+MAX_CHARS = 200_000_000
 
 Key = int | str
 
@@ -53,11 +56,7 @@ class Boxed:
 
 def _parse(path: Path) -> _File:
     try:
-        return _File.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
+        return _File.model_validate_json(read_text(path, MAX_CHARS))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))

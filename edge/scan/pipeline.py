@@ -25,7 +25,7 @@ from edge.scan.tasks import TaskRun
 from edge.scan.whole_view import Segments
 from edge.segmenter import Segmentation
 from edge.sources.frame import Frame
-from edge.tasks import HEADS
+from edge.tasks import HEADS, tolerated
 from edge.tasks.interface import Sight, Task
 
 
@@ -76,9 +76,7 @@ class RowScan:
         view = View(Panels(frame.bgr, found.depth, found.mask), sketch, [head.stem_xy for head in found.heads], pose)
         strips = self._mosaic.add(view, good=not quality.fault)
         self._registered += pose.registered
-        # From above, a white raft looks like glare and a smooth one like blur, and both are measured.
-        measured_anyway = self._info.tasks == ("cover",) and quality.fault != "dark"
-        self._coverage.add(frame.name, pose, "" if measured_anyway else quality.fault)
+        self._coverage.add(frame.name, pose, "" if tolerated(quality.fault, self._info.tasks) else quality.fault)
         if pose.position_m is not None:
             reached = pose.position_m, *self._reached_m
             self._reached_m = min(reached), max(reached)

@@ -37,5 +37,10 @@ def extra_tasks(names: Iterable[str]) -> list[str]:
     return [name for name in names if name in EXTRA_TASKS]
 
 
+def tolerated(fault: str, names: Sequence[str]) -> bool:
+    """Whether a frame with this fault serves every one of the tasks."""
+    return HEADS not in names and all(fault in task_kind(name).tolerates for name in extra_tasks(names))
+
+
 def needs_generator(names: Sequence[str]) -> bool:
     return HEADS in names or any(task_kind(name).needs_mask for name in extra_tasks(names))

@@ -32,4 +32,5 @@ KIND = TaskKind(
     needs_mask=False,
     summarised=("cover_percent", "height_mm", "diameter_mm", "leaf_area_cm2", "volume_cm3", "fresh_weight_g"),
     counted_by="subject",
+    tolerates=("glare", "blur"),  # from above, a white raft looks like the one, and a smooth raft like the other
 )

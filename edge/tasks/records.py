@@ -29,6 +29,7 @@ class TaskKind:
     needs_mask: bool  # it needs the nearest row's mask, and so the generator and a camera that looks sideways
     summarised: tuple[str, ...]  # numeric columns whose median and quartiles go into the pass's summary
     counted_by: str  # a column of words; the summary counts the records of each
+    tolerates: tuple[str, ...] = ()  # the faults of a frame that leave no gap in this task's records
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -87,3 +87,12 @@ def test_a_grey_picture_of_plants_has_an_unknown_cover(trusscan, bed, tmp_path):
     assert trusscan("cover", tmp_path / "grey.png", "--out", tmp_path / "out").status == 0
     result = json.loads((tmp_path / "out/grey.json").read_text())
     assert result["cover"] is None and "grey" in result["note"]
+
+
+def test_a_grey_pass_claims_no_cover_and_says_why(trusscan, bed, tmp_path):
+    shutil.copytree(bed.path, tmp_path / "grey")
+    for path in (tmp_path / "grey/color").iterdir():
+        cv2.imwrite(str(path), cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+    assert trusscan("scan", tmp_path / "grey", "--task", "cover", "--out", tmp_path / "out").status == 0
+    assert json.loads((tmp_path / "out/cover.json").read_text())["records"] == []
+    assert "is grey" in " ".join(json.loads((tmp_path / "out/heads.json").read_text())["pass"]["notes"])
