@@ -61,20 +61,22 @@ class Rewriter:
         (filters, colours, rows, columns), (top, left, bottom, right) = weights.shape, settings.get("pads", [0] * 4)
         first = turn.input[0] not in self._maker and len(self._users[source.output[0]]) == 1
         plain = settings.get("group", 1) == 1 and set(settings.get("dilations", [1])) == {1}
-        # Each block must have whole answers, which read no farther than that block and the one before it.
-        fits = FOLD_PX % stride_x == 0 and columns - stride_x <= left <= FOLD_PX and left + right < columns
+        # Each block must have whole answers, which read no farther than the blocks beside it.
+        beyond = columns - stride_x - left
+        fits = FOLD_PX % stride_x == 0 and max(left, beyond) <= FOLD_PX and beyond <= right < columns - left
         if not (first and plain and fits and colours == 3):
             return
-        answers, blocks = FOLD_PX // stride_x, 1 + bool(left)
+        answers, before, behind = FOLD_PX // stride_x, int(left > 0), int(beyond > 0)
+        blocks = before + 1 + behind
         wide = np.zeros((answers, filters, colours, rows, blocks * FOLD_PX), np.int8)
         for answer in range(answers):
-            start = (blocks - 1) * FOLD_PX + answer * stride_x - left
+            start = before * FOLD_PX + answer * stride_x - left
             wide[answer, ..., start : start + columns] = weights
         for name in (name for node in parameters for name in node.input):  # biases, scales and zero points
             self._constants[name] = np.concatenate([self._constants[name]] * answers)
         folded = wide.reshape(-1, colours, rows, blocks, FOLD_PX).transpose(0, 4, 1, 2, 3)
         self._constants[parameters[0].input[0]] = folded.reshape(-1, FOLD_PX * colours, rows, blocks)
-        geometry: dict[str, Any] = {"strides": [stride_y, 1], "pads": [top, blocks - 1, bottom, 0]}
+        geometry: dict[str, Any] = {"strides": [stride_y, 1], "pads": [top, before, bottom, behind]}
         self._replace(conv, [helper.make_node("Conv", conv.input, conv.output, **geometry)])
 
         chain = _Chain(turn.output[0], self._constants)
