@@ -1,139 +1,80 @@
-"""Draws augmented crops from samples that stay on the device.
-
-Every step is a tensor operation of fixed shape, so a whole training step can be one CUDA graph. NaN means unknown.
-"""
+"""Draws batches of augmented crops from samples."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from edge.inference import contract
-from edge.training import samples
-from edge.training.lighting import chance, relight, uniform
-from edge.training.samples import HEATS
+from edge.training import paste, samples
+from edge.training.lighting import relight
+from edge.training.samples import FULL, UNKNOWN, Sample
+from edge.training.warp import Window, on_canvas, warped
 
-DEPTH_GAIN = 12.0  # the logit of "nearest row" is -DEPTH_GAIN * depth
-NEAR = samples.PLANES  # that probability, as one more plane
 SIGNED = (contract.WIDTH, contract.TRUSS_DX, contract.TRUSS_DY, samples.DEPTH)
-SECOND_ROW_DEPTH = 0.55
-FAR_SHARE, FAR_ZOOM = 0.15, (0.55, 1.0)
-SECOND_ROW_SHARE, SECOND_ROW_ZOOM = 0.65, (0.45, 0.7)  # a frame this much smaller stands behind the row
+SHARES = np.where(np.arange(256) == UNKNOWN, np.nan, np.arange(256) / FULL).astype(np.float32)
+AT_A_TIP_SHARE, TIP_REACH_SHARE = 0.8, 0.35  # of the crops, and of a crop's width
+ON_CANVAS_SHARE = 0.15
+FAR_SHARE, FAR_ZOOM = 0.08, (0.55, 0.85)  # real frames are all from close by, and a robot may keep farther off
+IN_ROW_ZOOM, BEHIND_ZOOM = (0.9, 1.15), (0.4, 0.62)  # of a pasted plant, against its crop
 
 
 @dataclass(frozen=True)
 class Batch:
     colour: Tensor  # [N, 3, H, W] in [-1, 1]
-    planes: Tensor  # [N, PLANES + 1, H/2, W/2], in the units of the generator's maps
+    planes: Tensor  # [N, PLANES, H/2, W/2], in the units of the generator's maps; NaN is unknown
 
 
 class Pool:
-    """Crops get plants from `cutouts` pasted in front: few real plants make many scenes.
+    """The share `pasted` of its crops gets more plants in the row, and as many get plants behind it."""
 
-    `paste_shares` gives the share of the crops with at least one pasted plant, with at least two, and so on.
-    """
+    def __init__(self, items: Sequence[Sample], zoom: tuple[float, float], pasted: float = 0) -> None:
+        self._items, self._zoom, self._pasted = items, zoom, pasted
+        tips = (item.planes[contract.TIP] for item in items)
+        self._tip_columns = [np.nonzero((tip > 0.8 * FULL) & (tip != UNKNOWN))[1] for tip in tips]
+        self._cutouts = [paste.cutout(item) for item in items if pasted]
 
-    def __init__(
-        self,
-        items: Sequence[samples.Sample],
-        device: torch.device,
-        zoom: tuple[float, float],
-        bend_px: float = 0,
-        cutouts: Sequence[samples.Sample] = (),
-        paste_shares: Sequence[float] = (),
-    ) -> None:
-        width, height = samples.FRAME_WH
-        self.colour = torch.empty((len(items), height, width, 3), dtype=torch.uint8, device=device)
-        self.planes = torch.empty((len(items), samples.PLANES, *samples.PLANE_HW), dtype=torch.uint8, device=device)
-        for n, item in enumerate(items):
-            self.colour[n], self.planes[n] = torch.from_numpy(item.bgr), torch.from_numpy(item.planes)
-        self._zoom, self._bend_px, self._paste_shares = zoom, bend_px, paste_shares
-        self._cutouts = Pool(cutouts, device, zoom, bend_px) if cutouts else None
-        self._signed = torch.tensor([float(n in SIGNED) for n in range(samples.PLANES)], device=device).view(-1, 1, 1)
+    def crop(self, rng: np.random.Generator, size_hw: tuple[int, int]) -> Sample:
+        zoom = rng.uniform(*(FAR_ZOOM if self._pasted and rng.random() < FAR_SHARE else self._zoom))
+        crop = self._cut(self._items, rng, zoom, size_hw)
+        for place, relative in ((paste.paste_behind, BEHIND_ZOOM), (paste.paste_in_front, IN_ROW_ZOOM)):
+            if rng.random() < self._pasted:
+                place(crop, self._cut(self._cutouts, rng, zoom * rng.uniform(*relative), size_hw), rng)
+        return crop
 
-    def crops(self, count: int, size_hw: tuple[int, int]) -> Batch:
-        """Colour is in [0, 1] until `finish`."""
-        zoom = uniform(self.colour, count, *self._zoom, channels=2).mean(1, keepdim=True)
-        if self._cutouts is None:
-            return self._warped(zoom, size_hw)
-        zoom = torch.where(chance(zoom, count, FAR_SHARE), uniform(zoom, count, *FAR_ZOOM), zoom)
-        draw = uniform(zoom, count, 0, 1)
-        second_row = (draw < self._paste_shares[0]) & chance(zoom, count, SECOND_ROW_SHARE)
-        batch = self._warped(zoom * torch.where(second_row, uniform(zoom, count, *SECOND_ROW_ZOOM), 1.0), size_hw)
-        nothing = torch.full_like(batch.planes, torch.nan)
-        nothing[:, HEATS] = nothing[:, NEAR] = 0
-        nothing[:, samples.DEPTH] = SECOND_ROW_DEPTH
-        # Shrinking sharpens, which a real second row does not show.
-        soft = functional.avg_pool2d(batch.colour, 3, 1, 1, count_include_pad=False)
-        colour = torch.lerp(batch.colour, soft, second_row * uniform(zoom, count, 0.2, 0.8))
-        batch = Batch(colour, torch.where(second_row, nothing, batch.planes))
-        for share in self._paste_shares:
-            front = self._cutouts._warped(zoom * uniform(zoom, count, 0.9, 1.15), size_hw)
-            batch = _pasted(front, batch, draw < share)
-        return batch
-
-    def _warped(self, zoom: Tensor, size_hw: tuple[int, int]) -> Batch:
-        count, (height, width), (frame_width, frame_height) = len(zoom), size_hw, samples.FRAME_WH
-        picked = torch.randint(len(self.colour), (count,), device=zoom.device)
-        bend = torch.randn((count, 2, 5, 5), device=zoom.device) * self._bend_px
-        angle = uniform(zoom, count, -1, 1) * uniform(zoom, count, 0, 0.3)
-        cos, sin, mirror = angle.cos(), angle.sin(), torch.where(chance(zoom, count, 0.5), -1.0, 1.0)
-        centre_x = uniform(zoom, count, -1, 1) * ((frame_width - width / zoom).abs() / 2 + 40)
-        centre_y = uniform(zoom, count, -1, 1) * ((frame_height - height / zoom).abs() / 2 + 40)
-        # As on a canvas, the picture's last row may be repeated down to the edge.
-        last_row = height / 2 - uniform(zoom, count, -contract.CANVAS_STEP_PX, contract.CANVAS_STEP_PX).clamp(min=0)
-
-        def grid(stride: int) -> tuple[Tensor, Tensor]:
-            x = ((torch.arange(width // stride, device=zoom.device) + 0.5) * stride - width / 2).view(-1, 1) * mirror
-            row = ((torch.arange(height // stride, device=zoom.device) + 0.5) * stride - height / 2).view(-1, 1, 1)
-            y = torch.minimum(row, last_row)
-            source_x, source_y = (cos * x - sin * y) / zoom + centre_x, (sin * x + cos * y) / zoom + centre_y
-            shift = functional.interpolate(bend, source_x.shape[1:3], mode="bilinear").permute(0, 2, 3, 1)
-            source_x, source_y = source_x + shift[..., :1], source_y + shift[..., 1:]
-            return torch.cat([source_x * (2 / frame_width), source_y * (2 / frame_height)], 3), row > last_row
-
-        def sampled(pictures: Tensor, where: Tensor) -> Tensor:
-            return functional.grid_sample(pictures, where, padding_mode="reflection", align_corners=False)
-
-        raw = self.planes[picked]
-        planes = (raw * ((1 + self._signed) / samples.FULL) - self._signed).masked_fill_(
-            raw == samples.UNKNOWN, torch.nan
-        )
-        where, repeated = grid(samples.PLANE_STRIDE)
-        planes = sampled(torch.cat([planes, torch.sigmoid(-DEPTH_GAIN * planes[:, samples.DEPTH, None])], 1), where)
-        mirrored = (where.abs().amax(3, keepdim=True) > 1) | repeated
-        planes[:, : contract.ORGAN_CHANNELS].masked_fill_(mirrored.permute(0, 3, 1, 2), torch.nan)
-        planes[:, contract.WIDTH, None] += zoom.log() / contract.WIDTH_LOG_SPAN
-        dx, dy = planes[:, contract.TRUSS_DX, None] * zoom, planes[:, contract.TRUSS_DY, None] * zoom
-        planes[:, contract.TRUSS_DX, None] = (cos * dx + sin * dy) * mirror
-        planes[:, contract.TRUSS_DY, None] = cos * dy - sin * dx
-        return Batch(sampled(self.colour[picked].permute(0, 3, 1, 2) / 255, grid(1)[0]), planes)
+    def _cut(self, items: Sequence[Sample], rng: np.random.Generator, zoom: float, size_hw: tuple[int, int]) -> Sample:
+        """Most labels are around a head."""
+        n, x = rng.integers(len(items)), None
+        if len(self._tip_columns[n]) and rng.random() < AT_A_TIP_SHARE:
+            aside_px = rng.uniform(-1, 1) * TIP_REACH_SHARE * size_hw[1] / zoom
+            x = rng.choice(self._tip_columns[n]) * samples.PLANE_STRIDE + aside_px
+        return warped(items[n], Window.drawn(rng, zoom, size_hw, x))
 
 
-def _pasted(front: Batch, behind: Batch, wanted: Tensor) -> Batch:
-    """The near plants of `front` before `behind`."""
-    cover = front.planes[:, NEAR, None].nan_to_num() * wanted
-    alpha = (functional.interpolate(cover, scale_factor=float(samples.PLANE_STRIDE), mode="bilinear") * 3 - 1).clamp(
-        0, 1
-    )
+class Diet:
+    """How many crops each pool gives to a batch. PyTorch's seed decides which."""
 
-    def foliage(colour: Tensor) -> Tensor:
-        sparse = colour[:, :, ::8, ::8]
-        leafy = sparse.amin(1, keepdim=True) < 0.7
-        return ((sparse * leafy).sum((2, 3), keepdim=True) + 1) / (leafy.sum((2, 3), keepdim=True) + 3)
+    def __init__(self, servings: Sequence[tuple[Pool, int]], size_hw: tuple[int, int]) -> None:
+        self._pools, self._size_hw = [pool for pool, count in servings for _ in range(count)], size_hw
+        self._workers = ThreadPoolExecutor(torch.get_num_threads())
 
-    # Matched in colour, so that a change of exposure does not give the outline away.
-    gain = foliage(behind.colour) / foliage(front.colour) * uniform(cover, len(cover), 0.85, 1.15)
-    planes = torch.where(cover > 0.5, front.planes, behind.planes)
-    planes[:, HEATS] = torch.maximum(planes[:, HEATS], front.planes[:, HEATS].nan_to_num() * wanted)
-    near = behind.planes[:, NEAR, None]
-    planes[:, NEAR, None] = torch.maximum(cover, torch.where(cover > 0.5, near.nan_to_num(), near))
-    return Batch(torch.lerp(behind.colour, front.colour * gain, alpha), planes)
+    def crops(self) -> list[Sample]:
+        return list(self._workers.map(self._crop, self._pools, torch.randint(1 << 62, (len(self._pools),)).tolist()))
 
+    def draw(self, device: torch.device) -> Batch:
+        crops = self.crops()
+        colour = torch.from_numpy(np.stack([crop.bgr for crop in crops])).to(device).permute(0, 3, 1, 2)
+        planes = np.empty((len(crops), *crops[0].planes.shape), np.float32)
+        for n, plane in np.ndindex(planes.shape[:2]):
+            cv2.LUT(crops[n].planes[plane], SHARES * 2 - 1 if plane in SIGNED else SHARES, planes[n, plane])
+        return Batch(colour.float().div_(128).sub_(1), torch.from_numpy(planes).to(device))
 
-def finish(parts: Sequence[Batch]) -> Batch:
-    colour = relight(torch.cat([part.colour for part in parts]))
-    colour = ((colour * 255 - 128) / 128).contiguous(memory_format=torch.channels_last)
-    return Batch(colour, torch.cat([part.planes for part in parts]))
+    def _crop(self, pool: Pool, seed: int) -> Sample:
+        rng = np.random.default_rng(seed)
+        crop = pool.crop(rng, self._size_hw)
+        crop = Sample(relight(crop.bgr, rng), crop.planes)
+        return on_canvas(crop, int(rng.integers(contract.CANVAS_STEP_PX))) if rng.random() < ON_CANVAS_SHARE else crop

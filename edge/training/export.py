@@ -13,12 +13,11 @@ import torch
 from numpy.typing import NDArray
 from onnx import helper
 from torch import Tensor, nn
-from torch.nn import functional
 
-from edge.inference import contract
 from edge.inference.cpu_runner import to_floats
 from edge.inference.session import IR_VERSION, OPSET
 from edge.training import quantise
+from edge.training.networks.compact import halved
 from edge.training.samples import PLANE_HW
 from edge.training.scores.methods import PAINTER_FILE
 from edge.training.weights import WEIGHTS_FILE, Generators
@@ -65,7 +64,7 @@ def export(pair: Generators, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) 
     log.info("Exporting the model and calibrating it for INT8")
     generator = copy.deepcopy(pair.generator).cpu().eval()
     tiles = torch.from_numpy(to_floats(np.stack(tiles_bgr)))
-    halves = functional.avg_pool2d(tiles, contract.CONTEXT_SHRINK)
+    halves = halved(tiles)
     with torch.no_grad():
         contexts = generator.context(halves)
     graphs = {

@@ -18,9 +18,6 @@ log = logging.getLogger(__name__)
 
 REPORT_EVERY_S = 20.0
 WARM_UP_SHARE = 0.03
-EAGER_STEPS = 3  # before a CUDA graph is captured, so that every buffer exists
-
-Step = Callable[[], dict[str, Tensor]]
 
 
 def start_device() -> torch.device:
@@ -56,25 +53,6 @@ def _share_gradients(lesson: Lesson) -> None:
         gradient.copy_(mean.view(gradient.shape))
 
 
-def _as_graph(step: Step) -> Step:
-    """A step is thousands of small kernels; replaying them saves the time that Python takes to launch them."""
-    side = torch.cuda.Stream()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        for _ in range(EAGER_STEPS):
-            step()
-    torch.cuda.current_stream().wait_stream(side)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=side):
-        losses = step()
-
-    def replay() -> dict[str, Tensor]:
-        graph.replay()
-        return losses
-
-    return replay
-
-
 def _save_picture(lesson: Lesson, path: Path) -> None:
     sheet = torch.cat([torch.cat(list(picture.float().expand(-1, 3, -1, -1)), 1) for picture in lesson.shown], 2)
     write_picture(path, (sheet * 128 + 128).clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy())
@@ -82,10 +60,10 @@ def _save_picture(lesson: Lesson, path: Path) -> None:
 
 def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.device) -> None:
     """Trains in place. A second call resumes from `stem`.pt; `stem`.jpg shows the latest batch."""
-    on_gpu, checkpoint = device.type == "cuda", stem.with_suffix(".pt")
+    checkpoint = stem.with_suffix(".pt")
     lesson.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(
-        lesson.groups(rate), weight_decay=0.05, betas=(0.9, 0.99), fused=on_gpu, capturable=on_gpu
+        lesson.groups(rate), weight_decay=0.05, betas=(0.9, 0.99), fused=True
     )
     peaks, done = [group["lr"] for group in optimiser.param_groups], 0
     if checkpoint.exists():
@@ -94,8 +72,6 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
         log.info("%s: resuming after step %d", stem.name, done)
-    for group in optimiser.param_groups:
-        group["lr"] = torch.zeros((), device=device)
     if distributed.is_initialized():
         for value in lesson.state_dict().values():
             shared = value.contiguous()
@@ -113,14 +89,12 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
         optimiser.step()
         return {name: loss.detach() for name, loss in losses.items()}
 
-    replayed = on_gpu and lesson.replayable and not distributed.is_initialized()
-    run = _as_graph(step) if replayed and done < steps else step
     started = reported = time.monotonic()
     for n in range(done + 1, steps + 1):
         share = min(1, n / (WARM_UP_SHARE * steps + 1)) * math.sin(math.pi / 2 * (1 - (n - 1) / steps)) ** 1.5
         for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"].fill_(peak * share)
-        losses = run()
+            group["lr"] = peak * share
+        losses = step()
         if rank() == 0 and (n == steps or time.monotonic() - reported > REPORT_EVERY_S):
             if not all(loss.isfinite() for loss in losses.values()):
                 raise TrusscanError(f"{stem.name} diverged by step {n}; lower its rate in the recipe")

@@ -1,7 +1,5 @@
 """What one training step does, for the compact CycleGAN and the paper's CycleGAN."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,33 +8,21 @@ from torch.nn import functional
 
 from edge.inference import contract
 from edge.training import samples
-from edge.training.batches import Batch, Pool, finish
-from edge.training.lighting import chance
+from edge.training.batches import Diet
 from edge.training.losses import Critics, supervised
-from edge.training.networks.compact import Compact, Painter, depth_of
+from edge.training.networks.compact import Compact, Painter, depth_of, halved
 from edge.training.networks.paper import paper_generator
 from edge.training.recipe import Stage
 
-CYCLE_CROPS = 2
+CYCLE_CROPS = 2  # its colour is a batch's first crops, and its depth the last
+ENCODER_RATE = 0.125  # of the stage's; at the full rate it forgets what ImageNet taught it
 GAN_GROUP = {"lr": 2e-4, "betas": (0.5, 0.999), "weight_decay": 0.0}
-
-
-@dataclass(frozen=True)
-class Diet:
-    """How many crops each pool gives. The cycle takes its colour from the first and its depth from the last."""
-
-    servings: Sequence[tuple[Pool, int]]
-    size_hw: tuple[int, int]
-
-    def draw(self) -> Batch:
-        return finish([pool.crops(count, self.size_hw) for pool, count in self.servings])
 
 
 class Lesson(nn.Module):
     """Calling it gives the named losses of one random batch, and leaves a few of its pictures in `shown`."""
 
     shown: list[Tensor]
-    replayable = True  # as a CUDA graph, which takes fixed shapes and no work on the host
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
         raise NotImplementedError
@@ -60,8 +46,10 @@ class CompactLesson(Lesson):
         return self
 
     def groups(self, rate: float) -> list[dict[str, Any]]:
-        body = [value for name, value in self.generator.named_parameters() if not name.startswith("detail.head.")]
+        own_rates = "context.encoder.", "detail.head."
+        body = [value for name, value in self.generator.named_parameters() if not name.startswith(own_rates)]
         return [
+            {"params": self.generator.context.encoder.parameters(), "lr": rate * ENCODER_RATE},
             {"params": body, "lr": rate},
             {"params": self.generator.detail.head.parameters(), "lr": rate / contract.LOGIT_GAIN},  # a gain follows it
             {"params": self.painter.parameters(), **GAN_GROUP, "lr": 1e-3},
@@ -69,13 +57,10 @@ class CompactLesson(Lesson):
         ]
 
     def forward(self) -> dict[str, Tensor]:
-        batch = self.diet.draw()
+        batch = self.diet.draw(self.generator.detail.head.weight.device)
         count = len(batch.colour)
-        half = functional.avg_pool2d(batch.colour, contract.DEPTH_STRIDE)
-        colour, depth = (
-            half[:CYCLE_CROPS],
-            batch.planes[-CYCLE_CROPS:, samples.DEPTH, None].nan_to_num(samples.FARTHEST),
-        )
+        colour = halved(batch.colour[:CYCLE_CROPS])
+        depth = batch.planes[-CYCLE_CROPS:, samples.DEPTH, None].nan_to_num(samples.FARTHEST)
         with mixed_precision(colour):
             if not self.stage.cycle_weight:
                 maps = self.generator(batch.colour)
@@ -87,7 +72,7 @@ class CompactLesson(Lesson):
             generated, returned_depth = depth_of(maps[:CYCLE_CROPS]), depth_of(maps[count:])
             returned_colour = self.painter(generated)
             cycle = self.critics((colour, depth), (painted, generated), (returned_colour, returned_depth))
-        cycle["paired colour"] = 5 * functional.l1_loss(painted.float(), half[-CYCLE_CROPS:])
+        cycle["paired colour"] = 5 * functional.l1_loss(painted.float(), halved(batch.colour[-CYCLE_CROPS:]))
         self.shown = [
             picture.detach() for picture in (colour, generated, returned_colour, depth, painted, returned_depth)
         ]
@@ -108,7 +93,7 @@ class PaperLesson(Lesson):
 
     def forward(self) -> dict[str, Tensor]:
         drawn = (domain[torch.randint(len(domain), (self.batch,), device=domain.device)] for domain in self.domains)
-        colour, depth = (torch.where(chance(x, self.batch, 0.5), x.flip(3), x) for x in drawn)
+        colour, depth = (torch.where(torch.rand_like(x[:, :1, :1, :1]) < 0.5, x.flip(3), x) for x in drawn)
         with mixed_precision(colour):
             generated, painted = self.generator(colour), self.painter(depth)
             returned = self.painter(generated), self.generator(painted)

@@ -1,57 +1,45 @@
-"""Random light, lens and sensor for a batch of pictures."""
+"""Random light, lens and sensor for a picture."""
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+from functools import cache
+from typing import Any
 
-BLUR_REACH_PX = 6
+import cv2
+import numpy as np
+from numpy.typing import NDArray
 
+Picture = NDArray[Any]
 
-def uniform(like: Tensor, count: int, low: float, high: float, channels: int = 1) -> Tensor:
-    return torch.rand((count, channels, 1, 1), device=like.device) * (high - low) + low
-
-
-def chance(like: Tensor, count: int, share: float) -> Tensor:
-    return uniform(like, count, 0, 1) < share
-
-
-def _blurred(colour: Tensor) -> Tensor:
-    """Softness, and for some pictures motion blur along the row."""
-    count = len(colour)
-    taps = torch.arange(-BLUR_REACH_PX, BLUR_REACH_PX + 1, device=colour.device)
-    sigma = 0.2 + uniform(colour, count, 0, 1) ** 3
-    smear_px = uniform(colour, count, 1, 11) * chance(colour, count, 0.25)
-    soft = torch.exp(-((taps / sigma) ** 2) / 2)
-    across = torch.maximum(soft, ((smear_px + 1) / 2 - taps.abs()).clamp(0, 1))
-    planes = functional.pad(colour, (BLUR_REACH_PX, BLUR_REACH_PX, 2, 2), "replicate").contiguous().flatten(0, 1)[None]
-    for kernel in (across, soft[..., BLUR_REACH_PX - 2 : BLUR_REACH_PX + 3].transpose(2, 3)):
-        kernel = (kernel / kernel.sum((2, 3), keepdim=True))[:, None].expand(-1, 3, -1, -1, -1).flatten(0, 1)
-        planes = functional.conv2d(planes, kernel, groups=3 * count)
-    return planes.reshape(colour.shape)
+SOFT_SHARE, SMEARED_SHARE, DUSK_SHARE = 0.3, 0.2, 0.15
+UNIT = 64  # the byte that stands for 1 in a map of light, and for two deviations in the grain
+GRAIN_MARGIN_PX = 128
 
 
-def relight(colour: Tensor) -> Tensor:
-    """BGR in [0, 1] to the same."""
-    count, device = len(colour), colour.device
-    strength = uniform(colour, count, 0.2, 1)
-    dusk = chance(colour, count, 0.2)
+@cache
+def _grain(height: int, width: int) -> Picture:
+    """Cutting from one sheet of noise is ten times as quick as drawing it anew."""
+    shape = height + GRAIN_MARGIN_PX, width + GRAIN_MARGIN_PX, 3
+    return np.random.default_rng(0).normal(128, UNIT / 2, shape).round().clip(0, 255).astype(np.uint8)
 
-    def factor(spread: float, channels: int = 1) -> Tensor:
-        return (uniform(colour, count, -spread, spread, channels) * strength).exp()
 
-    colour = _blurred(colour).clamp(1e-4, 1) ** factor(0.45)
-    colour = torch.lerp(colour.mean(1, keepdim=True), colour, factor(0.5))
-    colour = torch.lerp(colour, colour.roll(1, 1), factor(0.12, 3) - 1)
-    patches = (
-        torch.randn((count, 1, 4, 5), device=device) * 0.2 * strength
-        + torch.randn((count, 3, 4, 5), device=device) * 0.025
-    )
-    gain = (
-        factor(0.4)
-        * factor(0.16, 3)
-        * torch.where(dusk, uniform(colour, count, 0.2, 0.65) * uniform(colour, count, 0.75, 1.25, 3), 1.0)
-    )
-    light = functional.interpolate(patches.exp() * gain, colour.shape[2:], mode="bilinear", align_corners=True)
-    veil = uniform(colour, count, -0.04, 0.12) * strength * gain.clamp(max=1)
-    noise = uniform(colour, count, 0, 1) ** 2 * torch.where(dusk, 0.035, 0.015)
-    return torch.addcmul(torch.addcmul(veil, colour, light), torch.randn_like(colour), noise).clamp(0, 1)
+def relight(bgr: Picture, rng: np.random.Generator) -> Picture:
+    (height, width), strength, dusk = bgr.shape[:2], rng.uniform(0.15, 0.9), rng.random() < DUSK_SHARE
+
+    def factors(spread: float, count: int = 1) -> Picture:
+        return np.exp(rng.uniform(-spread, spread, (count, 1)) * strength)
+
+    if rng.random() < SOFT_SHARE:
+        bgr = cv2.GaussianBlur(bgr, (5, 5), rng.uniform(0.3, 1.2))
+    if rng.random() < SMEARED_SHARE:  # along the row
+        bgr = cv2.blur(bgr, (int(rng.choice([3, 5, 7, 9])), 1))
+    bgr = cv2.LUT(bgr, (np.linspace(0, 1, 256) ** factors(0.45) * 255).round().astype(np.uint8))
+    mix = 1 / 3 + (np.eye(3) - 1 / 3) * factors(0.5)  # saturation
+    mix += (np.roll(mix, 1, 0) - mix) * (factors(0.12, 3) - 1)  # hue
+    gain = factors(0.4) * factors(0.16, 3) * (rng.uniform(0.2, 0.65) * rng.uniform(0.75, 1.25, (3, 1)) if dusk else 1)
+    veil = rng.uniform(-0.04, 0.12) * strength * gain.clip(max=1) * 255
+    bgr = cv2.transform(bgr, np.hstack([gain * mix, veil]))
+    patches = np.exp(rng.normal(0, 0.2 * strength, (4, 5, 1)) + rng.normal(0, 0.02, (4, 5, 3)))
+    light = cv2.resize((patches * UNIT).round().clip(0, 255).astype(np.uint8), (width, height))
+    bgr = cv2.multiply(bgr, light, scale=1 / UNIT)
+    top, left = rng.integers(GRAIN_MARGIN_PX, size=2)
+    noise = rng.random() ** 2 * (9 if dusk else 4) / (UNIT / 2)
+    return cv2.addWeighted(bgr, 1, _grain(height, width)[top : top + height, left : left + width], noise, -128 * noise)

@@ -6,10 +6,10 @@ from torch.nn import functional
 
 from edge.inference import contract
 from edge.training import samples
-from edge.training.batches import DEPTH_GAIN, NEAR
 from edge.training.networks.compact import depth_of
 from edge.training.networks.paper import critic
 
+DEPTH_GAIN = 12.0  # the logit of "nearest row" is -DEPTH_GAIN * depth
 CYCLE_WEIGHT = 10.0  # against the adversarial loss, as in the original CycleGAN
 WORST_CELLS, QUIET_LOGIT = 4, -1.5  # about one peak, and a heat that is too low for a sure head
 
@@ -34,15 +34,16 @@ def _worst_false_tips(logit: Tensor, heat: Tensor, known: Tensor) -> Tensor:
 
 
 def supervised(maps: Tensor, planes: Tensor, no_tip_weight: float) -> dict[str, Tensor]:
-    maps = maps.float()
+    maps = maps.float().contiguous()
     depth, organs = depth_of(maps)[:, 0], maps[:, contract.DEPTH_CHANNELS :]
-    near, known = _known(planes[:, NEAR])
+    true_depth, known = _known(planes[:, samples.DEPTH])
+    near = torch.sigmoid(-DEPTH_GAIN * true_depth) * known
     found = torch.sigmoid(-DEPTH_GAIN * depth) * known
     both, either = (found * near).sum((1, 2)), (found + near - found * near).sum((1, 2))
     losses = {
         "near": 3 * _mean(_cross_entropy(-DEPTH_GAIN * depth, near), known)
         + 2 * (1 - (both + 500) / (either + 500)).mean(),
-        "depth": 0.5 * _mean((depth - planes[:, samples.DEPTH].nan_to_num()).abs(), known),
+        "depth": 0.5 * _mean((depth - true_depth).abs(), known),
     }
     target, known = _known(functional.avg_pool2d(planes[:, : contract.ORGAN_CHANNELS], 2))
     for name, channel, weight in (

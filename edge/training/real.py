@@ -1,5 +1,6 @@
 """Training samples from real pictures: labelled heads, and photos that show no head."""
 
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,6 @@ from edge.training.labelled import BACKGROUND, PLANT, Labelled
 from edge.training.samples import FRAME_WH, FULL, HEATS, UNKNOWN, Sample
 
 TARGET_REACH_PX = 130  # farther from the labelled stem, a stem or flower may be an unlabelled neighbour's
-SKY_LEVEL = 225
 HALF = np.s_[:: samples.PLANE_STRIDE, :: samples.PLANE_STRIDE]
 
 
@@ -52,15 +52,13 @@ def labelled_sample(frame: Labelled) -> Sample:
     return Sample(bgr, planes)
 
 
-def cutout_sample(sample: Sample) -> Sample:
-    """A frame's labelled plants, to paste elsewhere, less any fringe of sky that would give their outline away."""
-    planes = sample.planes.copy()
-    planes[samples.DEPTH][sample.bgr[HALF].min(axis=2) > SKY_LEVEL] = UNKNOWN
-    return Sample(sample.bgr, planes)
+@cache
+def _no_tip() -> NDArray[np.uint8]:
+    planes = samples.blank_planes()
+    planes[[contract.STEM, contract.FLOWER]] = UNKNOWN
+    return planes
 
 
 def headless_sample(path: Path) -> Sample:
-    """A photo with no growing tip in it. Nothing else about it is known."""
-    planes = samples.blank_planes()
-    planes[[contract.STEM, contract.FLOWER]] = UNKNOWN
-    return Sample(samples.fitted(read_image(path), cv2.INTER_LINEAR), planes)
+    """A photo with no growing tip in it. Nothing else about it is known, so all such photos share their planes."""
+    return Sample(np.ascontiguousarray(samples.fitted(read_image(path), cv2.INTER_LINEAR)), _no_tip())

@@ -19,7 +19,7 @@ class Stage(Section):
     headless: NonNegativeInt = 0
     rendered: NonNegativeInt = 0
     cycle_weight: float = Field(0, ge=0)
-    paste_shares: tuple[Annotated[float, Field(gt=0, le=1)], ...] = ()
+    pasted_share: float = Field(0, ge=0, le=1)  # of the real crops
     hardest_share: float = Field(1, gt=0, le=1)  # of the headless photos, those in which it sees most of a tip
     no_tip_weight: float = Field(0, ge=0)
     frozen_norm: bool = False  # a small batch would spoil the statistics of normalisation

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from edge.inference import contract
 from edge.training import real, self_label
-from edge.training.batches import Pool
+from edge.training.batches import Diet, Pool
 from edge.training.fit import fit, once, start_device
 from edge.training.labelled import Labelled
-from edge.training.lessons import CompactLesson, Diet
+from edge.training.lessons import CompactLesson
 from edge.training.recipe import Recipe, Stage
 from edge.training.samples import Sample
 from edge.training.weights import Generators
@@ -24,8 +24,7 @@ from edge.training.weights import Generators
 log = logging.getLogger(__name__)
 
 # Rendered frames vary in lens and distance already; real ones must stand in for larger frames too.
-RENDERED_ZOOM, REAL_ZOOM, HEADLESS_ZOOM = (0.75, 1.25), (0.7, 1.45), (0.4, 1.1)
-REAL_BEND_PX = 10.0
+RENDERED_ZOOM, REAL_ZOOM, HEADLESS_ZOOM = (0.8, 1.25), (0.8, 1.25), (0.4, 1.1)
 CALIBRATION_TILE_COUNT = 16
 
 
@@ -51,9 +50,7 @@ class Run:
     def train(self, pair: Generators, name: str, stage: Stage, frames: Sequence[Sample] = ()) -> Generators:
         servings = []
         if frames and stage.real:
-            cutouts = [real.cutout_sample(frame) for frame in frames if stage.paste_shares]
-            pool = Pool(frames, self.device, REAL_ZOOM, REAL_BEND_PX, cutouts, stage.paste_shares)
-            servings.append((pool, stage.real))
+            servings.append((Pool(frames, REAL_ZOOM, stage.pasted_share), stage.real))
         if self._headless and stage.headless:
             servings.append((self._headless_pool(pair, stage.hardest_share), stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):
@@ -71,8 +68,8 @@ class Run:
     def calibration_tiles(self) -> list[NDArray[np.uint8]]:
         """Rendered tiles in all the kinds of light that training shows."""
         torch.manual_seed(self.recipe.seed)
-        batch = Diet([(self.rendered, CALIBRATION_TILE_COUNT)], (contract.TILE_PX, contract.TILE_PX)).draw()
-        return list((batch.colour * 128 + 128).round().byte().permute(0, 2, 3, 1).contiguous().cpu().numpy())
+        diet = Diet([(self.rendered, CALIBRATION_TILE_COUNT)], (contract.TILE_PX, contract.TILE_PX))
+        return [crop.bgr for crop in diet.crops()]
 
     def _pretrained(self) -> Generators:
         path = self.work / "pretrained.safetensors"
@@ -88,7 +85,7 @@ class Run:
             photos = list(executor.map(real.headless_sample, self._headless))
         if hardest_share < 1:
             photos.sort(key=lambda photo: -self_label.strongest_tip(photo, pair.generator, self.device))
-        return Pool(photos[: math.ceil(hardest_share * len(photos))], self.device, HEADLESS_ZOOM)
+        return Pool(photos[: math.ceil(hardest_share * len(photos))], HEADLESS_ZOOM)
 
     @cached_property
     def rendered(self) -> Pool:
@@ -106,4 +103,4 @@ class Run:
         once(render)
         with ThreadPoolExecutor() as executor:
             frames = list(executor.map(Sample.load, [path.with_suffix("") for path in sorted(folder.glob("*.jpg"))]))
-        return Pool(frames, self.device, RENDERED_ZOOM)
+        return Pool(frames, RENDERED_ZOOM)

@@ -89,10 +89,10 @@ class CoverLesson(Lesson):
     def draw(self) -> tuple[Tensor, Tensor]:
         rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
         crops = [_crop(pool[int(rng.integers(len(pool)))], rng, self._side_px, photo) for pool, photo in self._sources]
+        for crop in crops[int(rng.integers(min(RELIT_EVERY, len(crops)))) :: RELIT_EVERY]:
+            crop[..., :3] = relight(crop[..., :3].copy(), rng)
         batch = torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 255
-        colour, first = batch[:, :3], int(rng.integers(min(RELIT_EVERY, len(crops))))
-        colour[first::RELIT_EVERY] = relight(colour[first::RELIT_EVERY])
-        return (colour * (255 / 128) - 1).contiguous(memory_format=torch.channels_last), batch[:, 3:]
+        return (batch[:, :3] * (255 / 128) - 1).contiguous(memory_format=torch.channels_last), batch[:, 3:]
 
     def forward(self) -> dict[str, Tensor]:
         self.network.train(not self.steady)

@@ -49,8 +49,6 @@ def settle_norms(lesson: "FruitLesson") -> None:
 class FruitLesson(Lesson):
     """A `settling` one ends a run as the detector will work: on gentle crops, with its normalisation fixed."""
 
-    replayable = False  # its crops come from OpenCV, and differ in size
-
     def __init__(self, network: Network, crops: Crops, batch_px: int, settling: bool = False) -> None:
         super().__init__()
         self.network, self.crops, self.batch_px, self.settling = network, crops, batch_px, settling

@@ -5,40 +5,38 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.inference import contract
-from edge.training.networks.encoder import Encoder
+from edge.training.networks.encoder import Bottleneck, Encoder
 from edge.training.networks.layers import Conv, Merge, Residual, doubled
 
-CONTEXT_CHANNELS = 32
+CONTEXT_CHANNELS, DETAIL_CHANNELS = 32, 24
 
 
 class Context(nn.Module):
+    """The encoder keeps the half-size picture's resolution in its first layer: coarser features lose the outlines."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = Encoder()
-        self.merge32, self.mix32 = Merge(128, 96, 128), nn.Sequential(Residual(128), Residual(128))
-        self.merge16, self.mix16 = Merge(128, 64, 80), nn.Sequential(Residual(80), Residual(80))
-        self.merge8 = Merge(80, 32, 48)
-        self.mix8 = nn.Sequential(Conv(48, 48), Conv(48, CONTEXT_CHANNELS, linear=True))
+        self.encoder = Encoder(first_stride=1)
+        self.mix32 = nn.Sequential(Bottleneck(128, 256, 128, 0, 5), Bottleneck(128, 256, 128, 0, 5))
+        self.merge16, self.mix16 = Merge(128, 96, 64), Residual(64)
+        self.merge8 = Merge(64, 64, 48)
+        self.mix8 = nn.Sequential(Conv(48, 48), Conv(48, CONTEXT_CHANNELS, 1, linear=True))
 
     def forward(self, image: Tensor) -> Tensor:
-        at8, at16, at32, at64 = self.encoder(image)
-        x = self.mix32(self.merge32(at64, at32))
-        x = self.mix16(self.merge16(x, at16))
+        _, at8, at16, at32 = self.encoder(image)
+        x = self.mix16(self.merge16(self.mix32(at32), at16))
         context: Tensor = self.mix8(self.merge8(x, at8))
         return context
 
 
 class Detail(nn.Module):
-    """Reaches 8 px, well inside the halo."""
+    """Reaches 4 px, well inside the halo."""
 
     def __init__(self) -> None:
         super().__init__()
-        width = CONTEXT_CHANNELS
-        self.look = nn.Sequential(
-            Conv(3, width, contract.MAP_STRIDE, contract.MAP_STRIDE), Conv(width, width, linear=True)
-        )
-        self.mix = Conv(width, width)
-        self.head = map_head(width)
+        self.look = Conv(3, CONTEXT_CHANNELS, contract.MAP_STRIDE, contract.MAP_STRIDE, linear=True)
+        self.mix = Conv(CONTEXT_CHANNELS, DETAIL_CHANNELS)
+        self.head = map_head(DETAIL_CHANNELS)
 
     def forward(self, tile: Tensor, context: Tensor) -> Tensor:
         maps: Tensor = self.head(self.mix(torch.relu_(self.look(tile) + doubled(context))))
@@ -53,7 +51,7 @@ class Compact(nn.Module):
         self.context, self.detail = Context(), Detail()
 
     def forward(self, colour: Tensor) -> Tensor:
-        maps: Tensor = self.detail(colour, self.context(functional.avg_pool2d(colour, contract.CONTEXT_SHRINK)))
+        maps: Tensor = self.detail(colour, self.context(halved(colour)))
         return maps
 
 
@@ -84,6 +82,11 @@ def map_head(inputs: int) -> nn.Conv2d:
     with torch.no_grad():
         head.bias[contract.DEPTH_CHANNELS :][[contract.STEM, contract.TIP, contract.FLOWER]] = -0.6
     return head
+
+
+def halved(pictures: Tensor) -> Tensor:
+    """The mean of each 2x2 block, which a CPU gets sooner this way than by pooling."""
+    return functional.interpolate(pictures, scale_factor=0.5, mode="bilinear")
 
 
 def depth_of(maps: Tensor) -> Tensor:

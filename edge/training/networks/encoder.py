@@ -33,11 +33,11 @@ class Bottleneck(nn.Sequential):
 
 
 class Encoder(nn.Module):
-    """Features of 32, 64, 96 and 128 channels at strides 4, 8, 16 and 32."""
+    """Features of 32, 64, 96 and 128 channels at strides 4, 8, 16 and 32, or half those with a `first_stride` of 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_stride: int = 2) -> None:
         super().__init__()
-        self.stem = Conv(3, 32, 3, 2)
+        self.stem = Conv(3, 32, 3, first_stride)
         self.blocks = nn.ModuleList(
             [
                 nn.Sequential(Conv(32, 32, 3, 2), Conv(32, 32, 1)),
