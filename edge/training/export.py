@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from edge.inference.cpu_runner import to_floats
 from edge.inference.session import IR_VERSION, OPSET
 from edge.training import quantise
+from edge.training.equalise import equalised
 from edge.training.networks.compact import halved
 from edge.training.samples import PLANE_HW
 from edge.training.scores.methods import PAINTER_FILE
@@ -75,6 +76,7 @@ def export(pair: Generators, tiles_bgr: Sequence[NDArray[np.uint8]], out: Path) 
         "context": [{"image": half[None].numpy()} for half in halves],
         "detail": [{"tile": t[None].numpy(), "context": c[None].numpy()} for t, c in zip(tiles, contexts, strict=True)],
     }
+    graphs["context"] = equalised(graphs["context"], feeds["context"])
     scales = {name: quantise.calibrate(graph, feeds[name]) for name, graph in graphs.items()}
     scales["context"]["image"] = quantise.BYTE_SCALE
     scales["detail"] |= {"tile": quantise.BYTE_SCALE, "maps": quantise.BYTE_SCALE}

@@ -62,9 +62,7 @@ def fit(lesson: Lesson, steps: int, rate: float, stem: Path, device: torch.devic
     """Trains in place. A second call resumes from `stem`.pt; `stem`.jpg shows the latest batch."""
     checkpoint = stem.with_suffix(".pt")
     lesson.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(
-        lesson.groups(rate), weight_decay=0.05, betas=(0.9, 0.99), fused=True
-    )
+    optimiser = torch.optim.AdamW(lesson.groups(rate), weight_decay=0.05, betas=(0.9, 0.99), fused=True)
     peaks, done = [group["lr"] for group in optimiser.param_groups], 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device)

@@ -16,6 +16,8 @@ BYTE_SCALE = 1 / 128  # pictures and maps are bytes already
 # x86 chips without VNNI add pairs of products in 16 bits, which signed inputs with 8-bit weights would overflow.
 SIGNED_INPUT_WEIGHT_LIMIT = 63
 
+Feed = Mapping[str, NDArray[np.float32]]
+
 
 def activations(model: onnx.ModelProto) -> list[str]:
     """The tensors that need a range: all but a ReLU's input, which fuses away, and a Resize's output."""
@@ -23,16 +25,21 @@ def activations(model: onnx.ModelProto) -> list[str]:
     return [node.output[0] for node in model.graph.node if node.op_type != "Resize" and node.output[0] not in fused]
 
 
-def calibrate(model: onnx.ModelProto, feeds: Iterable[Mapping[str, NDArray[np.float32]]]) -> dict[str, float]:
-    """The scale of each activation. Nothing is clipped: the rare, large values are the tips and flowers."""
+def channel_ranges(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, NDArray[np.float32]]:
+    """For each activation, the largest size of each of its channels."""
     names = activations(model)
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     del probe.graph.output[:]
     probe.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
     session = open_session(probe.SerializeToString())
-    reach = [[np.abs(value).max() for value in session.run(names, feed)] for feed in feeds]
-    return {name: float(top) / 127 for name, top in zip(names, np.max(reach, axis=0), strict=True)}
+    reach = [[np.abs(value).max(axis=(0, 2, 3)) for value in session.run(names, feed)] for feed in feeds]
+    return {name: np.max(tops, axis=0) for name, *tops in zip(names, *reach, strict=True)}
+
+
+def calibrate(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, float]:
+    """The scale of each activation. Nothing is clipped: the rare, large values are the tips and flowers."""
+    return {name: float(tops.max()) / 127 for name, tops in channel_ranges(model, feeds).items()}
 
 
 def with_qdq(model: onnx.ModelProto, scales: Mapping[str, float]) -> onnx.ModelProto:

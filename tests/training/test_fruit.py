@@ -80,7 +80,7 @@ def test_a_taught_detector_names_the_new_fruit_and_its_ripeness(trusscan, tmp_pa
     [
         (("--fruit", "a.json", "--heads", "b"), "One run trains one model"),
         (("--kind", "plum"), "one name for each file"),
-        (("--fruit", "missing.json"), "Cannot read"),
+        (("--fruit", "missing.json"), "cannot be read"),
     ],
 )
 def test_options_that_make_no_sense_are_refused(trusscan, tmp_path, options, cause):
