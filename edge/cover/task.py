@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edge.config import Config
 from edge.cover.overlay import draw_overlay
 from edge.cover.size import Plant
-from edge.cover.surveyor import Surveyor
+from edge.cover.surveyor import GREY_BED, Surveyor
 from edge.measure.lens import Lens
 from edge.measure.travel import Travel
 from edge.tasks.cover import CoverMeasures
@@ -62,7 +62,8 @@ class BedFollower:
         return [*found, *map(self._plant, self._plants.finish()), *map(self._stretch, self._stretches.finish())]
 
     def notes(self) -> list[str]:
-        unsized = f"No plant was measured in {self._unsized} of {self._examined} views of the bed: {self._reason}."
+        what = "Nothing" if self._reason == GREY_BED.note else "No plant"
+        unsized = f"{what} was measured in {self._unsized} of {self._examined} views of the bed: {self._reason}."
         return [unsized] * bool(self._unsized) + self._surveyor.scales.sentences()
 
     def _examine(self, sight: Sight | None) -> list[Finding]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 TILE_PX = 512
 HALO_PX = 16  # the detail branch reaches no farther, so tiled and untiled results are equal
-CANVAS_STEP_PX = 64  # the context branch's deepest stride
+CANVAS_STEP_PX = 64  # the context branch's deepest stride must divide it
 CONTEXT_SHRINK = 2  # its input is the rounded mean of each 2x2 block
 CONTEXT_STRIDE = 8
 MAP_STRIDE = 4

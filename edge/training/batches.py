@@ -48,7 +48,7 @@ class Pool:
 
     def _cut(self, items: Sequence[Sample], rng: np.random.Generator, zoom: float, size_hw: tuple[int, int]) -> Sample:
         """Most labels are around a head."""
-        n, x = rng.integers(len(items)), None
+        n, x = int(rng.integers(len(items))), None
         if len(self._tip_columns[n]) and rng.random() < AT_A_TIP_SHARE:
             aside_px = rng.uniform(-1, 1) * TIP_REACH_SHARE * size_hw[1] / zoom
             x = rng.choice(self._tip_columns[n]) * samples.PLANE_STRIDE + aside_px
@@ -60,7 +60,7 @@ class Diet:
 
     def __init__(self, servings: Sequence[tuple[Pool, int]], size_hw: tuple[int, int]) -> None:
         self._pools, self._size_hw = [pool for pool, count in servings for _ in range(count)], size_hw
-        self._workers = ThreadPoolExecutor(torch.get_num_threads())
+        self._workers = ThreadPoolExecutor()
 
     def crops(self) -> list[Sample]:
         return list(self._workers.map(self._crop, self._pools, torch.randint(1 << 62, (len(self._pools),)).tolist()))

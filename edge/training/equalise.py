@@ -38,7 +38,8 @@ def equalised(model: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
     for stream in _streams(graph):
         reach = np.max([ranges[name] for name in stream if name in ranges], axis=0)
         depthwise = all(constants[node.input[1]].shape[1] == 1 for node in convolutions if node.input[0] in stream)
-        factors |= dict.fromkeys(stream, (reach / reach.max()).clip(LEAST_SHARE) ** (1 if depthwise else SHARED_POWER))
+        shares = (reach / (reach.max() or 1)).clip(LEAST_SHARE)
+        factors |= dict.fromkeys(stream, shares ** (1 if depthwise else SHARED_POWER))
     for node in convolutions:
         (source, weights, *bias), made = node.input, factors[node.output[0]]
         taken = factors[source].reshape((-1, 1, 1, 1) if constants[weights].shape[1] == 1 else (-1, 1, 1))

@@ -31,7 +31,7 @@ class Lesson(nn.Module):
 def mixed_precision(like: Tensor) -> torch.autocast:
     """16 bits, but for a CPU that would only emulate them."""
     native = like.is_cuda or torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(like.device.type, torch.bfloat16, enabled=native, cache_enabled=False)
+    return torch.autocast(like.device.type, torch.bfloat16, enabled=native)
 
 
 class CompactLesson(Lesson):

@@ -38,7 +38,7 @@ def channel_ranges(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, N
 
 
 def calibrate(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, float]:
-    """The scale of each activation. Nothing is clipped: the rare, large values are the tips and flowers."""
+    """The scale of each activation. It clips nothing in the feeds: the rare, large values are tips and flowers."""
     return {name: float(tops.max()) / 127 for name, tops in channel_ranges(model, feeds).items()}
 
 
@@ -71,7 +71,9 @@ def with_qdq(model: onnx.ModelProto, scales: Mapping[str, float]) -> onnx.ModelP
             weight = constants[name]
             limit = 127 if source in unsigned or weight.shape[1] == 1 else SIGNED_INPUT_WEIGHT_LIMIT
             # The floor keeps a dead channel's bias within the 32 bits that integer kernels give it.
-            scale = np.maximum(np.abs(weight).max(axis=(1, 2, 3)) / limit, 1e-6).astype(np.float32)
+            bias = constants[node.input[2]] if len(node.input) > 2 else 0
+            floor = np.maximum(np.abs(bias) / scale_of[source] / 2**30, 1e-6)
+            scale = np.maximum(np.abs(weight).max(axis=(1, 2, 3)) / limit, floor).astype(np.float32)
             node.input[1] = f"{name}.rounded"
             constants[name] = np.rint(weight / scale[:, None, None, None]).astype(np.int8)
             nodes.append(helper.make_node("DequantizeLinear", [name, *terms(name, scale)], [node.input[1]], axis=0))

@@ -23,8 +23,7 @@ from edge.training.weights import Generators
 
 log = logging.getLogger(__name__)
 
-# Rendered frames vary in lens and distance already; real ones must stand in for larger frames too.
-RENDERED_ZOOM, REAL_ZOOM, HEADLESS_ZOOM = (0.8, 1.25), (0.8, 1.25), (0.4, 1.1)
+FRAME_ZOOM, HEADLESS_ZOOM = (0.8, 1.25), (0.4, 1.1)  # a wider range hides the size that tells a row from the next
 CALIBRATION_TILE_COUNT = 16
 
 
@@ -50,7 +49,7 @@ class Run:
     def train(self, pair: Generators, name: str, stage: Stage, frames: Sequence[Sample] = ()) -> Generators:
         servings = []
         if frames and stage.real:
-            servings.append((Pool(frames, REAL_ZOOM, stage.pasted_share), stage.real))
+            servings.append((Pool(frames, FRAME_ZOOM, stage.pasted_share), stage.real))
         if self._headless and stage.headless:
             servings.append((self._headless_pool(pair, stage.hardest_share), stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):
@@ -103,4 +102,4 @@ class Run:
         once(render)
         with ThreadPoolExecutor() as executor:
             frames = list(executor.map(Sample.load, [path.with_suffix("") for path in sorted(folder.glob("*.jpg"))]))
-        return Pool(frames, RENDERED_ZOOM)
+        return Pool(frames, FRAME_ZOOM)

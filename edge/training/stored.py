@@ -32,4 +32,6 @@ def load_weights(network: nn.Module, path: Path) -> None:
     try:
         network.load_state_dict(read_weights(path))
     except RuntimeError as error:
-        raise UsageError(f"{path} holds another network's weights; name a model of the kind being trained") from error
+        raise UsageError(
+            f"{path} holds another network's weights; name a model of this release, and of the kind being trained"
+        ) from error

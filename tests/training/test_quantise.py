@@ -33,3 +33,16 @@ def test_a_huge_channel_no_longer_drowns_the_others_in_int8():
         for model in (graph, even)
     )
     assert error(even) < 1e-6 and after < before / 2
+
+
+def test_a_dead_channels_bias_fits_the_integer_kernels():
+    from edge.inference.integer_form import integer_form
+    from edge.training import quantise
+    from edge.training.export import float_graph
+
+    layer = torch.nn.Conv2d(4, 1, 1)
+    torch.nn.init.zeros_(layer.weight)
+    torch.nn.init.constant_(layer.bias, 0.5)
+    graph = float_graph(layer, {"image": torch.zeros(1, 4, 8, 8)}, "maps")
+    session = open_session(integer_form(quantise.with_qdq(graph, {"image": 1e-5, "maps": 1 / 128})).SerializeToString())
+    assert (session.run(None, {"image": np.zeros((1, 8, 8, 4), np.uint8)})[0] == 128 + 64).all()
