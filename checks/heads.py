@@ -15,7 +15,7 @@ from edge.training.scores.methods import Generator
 from edge.training.scores.table import score_set
 
 TWIN, TWIN_FOLD = Path(__file__).parent / "twin", 1
-AT_LEAST = {"iou": 0.67, "heads_found": 0.95, "flowers_found": 0.85, "flowers_real": 0.75}
+AT_LEAST = {"iou": 0.69, "heads_found": 0.95, "flowers_found": 0.85, "flowers_real": 0.75}
 AT_MOST = {"tip_error_px": 15, "width_error_px": 1.5}
 
 data = Path(sys.argv[1], "data")

@@ -12,12 +12,13 @@ from torch import Tensor
 from edge.inference import contract
 from edge.training import paste, samples
 from edge.training.lighting import relight
+from edge.training.recipe import AT_A_TIP_SHARE
 from edge.training.samples import FULL, UNKNOWN, Sample
 from edge.training.warp import Window, on_canvas, warped
 
 SIGNED = (contract.WIDTH, contract.TRUSS_DX, contract.TRUSS_DY, samples.DEPTH)
 SHARES = np.where(np.arange(256) == UNKNOWN, np.nan, np.arange(256) / FULL).astype(np.float32)
-AT_A_TIP_SHARE, TIP_REACH_SHARE = 0.8, 0.35  # of the crops, and of a crop's width
+TIP_REACH_SHARE = 0.35  # of a crop's width
 ON_CANVAS_SHARE = 0.15
 FAR_SHARE, FAR_ZOOM = 0.08, (0.55, 0.85)  # real frames are all from close by, and a robot may keep farther off
 IN_ROW_ZOOM, BEHIND_ZOOM = (0.9, 1.15), (0.4, 0.62)  # of a pasted plant, against its crop
@@ -32,8 +33,10 @@ class Batch:
 class Pool:
     """The share `pasted` of its crops gets more plants in the row, and as many get plants behind it."""
 
-    def __init__(self, items: Sequence[Sample], zoom: tuple[float, float], pasted: float = 0) -> None:
-        self._items, self._zoom, self._pasted = items, zoom, pasted
+    def __init__(
+        self, items: Sequence[Sample], zoom: tuple[float, float], pasted: float = 0, at_a_tip: float = AT_A_TIP_SHARE
+    ) -> None:
+        self._items, self._zoom, self._pasted, self._at_a_tip = items, zoom, pasted, at_a_tip
         tips = (item.planes[contract.TIP] for item in items)
         self._tip_columns = [np.nonzero((tip > 0.8 * FULL) & (tip != UNKNOWN))[1] for tip in tips]
         self._cutouts = [paste.cutout(item) for item in items if pasted]
@@ -49,7 +52,7 @@ class Pool:
     def _cut(self, items: Sequence[Sample], rng: np.random.Generator, zoom: float, size_hw: tuple[int, int]) -> Sample:
         """Most labels are around a head."""
         n, x = int(rng.integers(len(items))), None
-        if len(self._tip_columns[n]) and rng.random() < AT_A_TIP_SHARE:
+        if len(self._tip_columns[n]) and rng.random() < self._at_a_tip:
             aside_px = rng.uniform(-1, 1) * TIP_REACH_SHARE * size_hw[1] / zoom
             x = rng.choice(self._tip_columns[n]) * samples.PLANE_STRIDE + aside_px
         return warped(items[n], Window.drawn(rng, zoom, size_hw, x))

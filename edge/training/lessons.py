@@ -39,6 +39,8 @@ class CompactLesson(Lesson):
         super().__init__()
         self.generator, self.painter, self.critics = generator, painter, Critics(1)
         self.diet, self.stage = diet, stage
+        for layers in (generator.context.encoder.stem, generator.context.encoder.blocks[0]):
+            layers.requires_grad_(not stage.frozen_start)
 
     def train(self, mode: bool = True) -> "CompactLesson":
         super().train(mode)

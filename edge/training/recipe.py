@@ -9,6 +9,8 @@ from edge.config.section import Section
 from edge.inference import contract
 from edge.training.recipe_file import read_numbers
 
+AT_A_TIP_SHARE = 0.8
+
 CropSide = Annotated[int, Field(ge=2 * contract.CANVAS_STEP_PX, multiple_of=contract.CANVAS_STEP_PX)]
 
 
@@ -20,9 +22,11 @@ class Stage(Section):
     rendered: NonNegativeInt = 0
     cycle_weight: float = Field(0, ge=0)
     pasted_share: float = Field(0, ge=0, le=1)  # of the real crops
+    tip_share: float = Field(AT_A_TIP_SHARE, ge=0, le=1)  # of the real crops and pasted plants, those cut about a tip
     hardest_share: float = Field(1, gt=0, le=1)  # of the headless photos, those in which it sees most of a tip
     no_tip_weight: float = Field(0, ge=0)
     frozen_norm: bool = False  # a small batch would spoil the statistics of normalisation
+    frozen_start: bool = False  # the first three layers get no gradients, which are a quarter of the work
     crop_hw: tuple[CropSide, CropSide] | None = None  # in place of the recipe's
 
 
@@ -42,6 +46,7 @@ class Recipe(Section):
     adapt: Stage
     cycle: Stage
     polish: Stage
+    widen: Stage
     tune: TuneStage
     paper: PaperStage
 

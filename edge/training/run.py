@@ -39,7 +39,8 @@ class Run:
         pair = self._pretrained()
         self.train(pair, "adapt", self.recipe.adapt, frames)
         self.train(pair, "cycle", self.recipe.cycle, frames)
-        return self.refine(pair, "polish", self.recipe.polish, heads)
+        self.refine(pair, "polish", self.recipe.polish, heads)
+        return self.refine(pair, "widen", self.recipe.widen, heads)
 
     def refine(self, pair: Generators, name: str, stage: Stage, heads: Sequence[Labelled]) -> Generators:
         """Trains a model that is already good, on whole frames: it labels what their truth leaves out."""
@@ -49,7 +50,7 @@ class Run:
     def train(self, pair: Generators, name: str, stage: Stage, frames: Sequence[Sample] = ()) -> Generators:
         servings = []
         if frames and stage.real:
-            servings.append((Pool(frames, FRAME_ZOOM, stage.pasted_share), stage.real))
+            servings.append((Pool(frames, FRAME_ZOOM, stage.pasted_share, stage.tip_share), stage.real))
         if self._headless and stage.headless:
             servings.append((self._headless_pool(pair, stage.hardest_share), stage.headless))
         if rendered := stage.rendered + (0 if frames else stage.real):

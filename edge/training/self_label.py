@@ -1,5 +1,6 @@
 """What a trained model can tell its own further training: missing labels, and the photos that fool it."""
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -16,7 +17,10 @@ from edge.training.samples import FULL, HEATS, PLANE_HW, UNKNOWN, Sample
 
 HAZE, PEAK = 0.12, 0.7  # focal training leaves a haze over a heat map, and peaks well below 1
 CLOSER_LOOK = 1.25  # a mirrored and an enlarged view err in different places, so their mean is the better answer
-SENSOR_VOTE = 0.2  # in depth: a return overrules the model wherever that is not sure
+# In depth. A near return overrules the model unless that is very sure, and where there is no return the model must be
+# fairly sure of a plant. A far return has no vote: a camera that is turned a little sees the row's far end there.
+NEAR_VOTE, NO_RETURN_VOTE = -0.55, 0.33
+BLIND_COLUMNS = 40  # of a plane: at the left edge, a stereo camera's second eye sees nothing
 SHARPENING, REACH = 1.5, 0.6
 
 
@@ -32,16 +36,18 @@ def _as_planes(maps: Tensor) -> NDArray[np.float32]:
 
 
 def _sensor_votes(frame: Labelled) -> NDArray[np.floating]:
-    """For the columns beside the labelled window. The labels within it show which returns are the nearest row's."""
+    """For the columns beside a head's labelled window. Its labels show which returns are the nearest row's."""
     truth, rank = frame.read()[1], frame.sensor_rank()
-    if rank is None:
+    if rank is None or frame.target is None:  # a user's recording is unlabelled only where its sensor failed
         return np.zeros(PLANE_HW)
     truth, rank = truth[real.HALF], rank[real.HALF]
     plant, background = truth == PLANT, truth == BACKGROUND
     limit = max(
         np.linspace(0, 1.01, 32), key=lambda limit: (rank[plant] < limit).sum() - (rank[background] < limit).sum()
     )
-    votes = np.select([rank < limit, rank >= limit], [-SENSOR_VOTE, SENSOR_VOTE])
+    otherwise = NO_RETURN_VOTE * (np.isnan(rank) & (np.arange(PLANE_HW[1]) >= BLIND_COLUMNS))
+    near = cv2.GaussianBlur((rank < limit).astype(np.float32), (0, 0), 1)
+    votes = otherwise + near * (NEAR_VOTE - otherwise)
     return np.asarray(votes * ~(plant | background).any(axis=0))
 
 

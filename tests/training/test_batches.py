@@ -41,6 +41,19 @@ def test_labels_turn_zoom_and_mirror_with_the_picture(monkeypatch):
         assert contract.MID_WIDTH_PX * np.exp(contract.WIDTH_LOG_SPAN * width) == pytest.approx(stem_px, rel=0.04)
 
 
+def test_a_pool_cuts_its_share_of_crops_about_a_tip():
+    planes, rng = samples.blank_planes(), np.random.default_rng(0)
+    samples.stamp(planes[contract.TIP], (100, 360), 10)
+    frame = samples.Sample(np.zeros((720, 1280, 3), np.uint8), planes)
+
+    def with_a_tip(share):
+        pool = batches.Pool([frame], (1, 1), at_a_tip=share)
+        heats = (pool.crop(rng, (704, 256)).planes[contract.TIP] for _ in range(20))
+        return sum(((heat > samples.FULL / 2) & (heat != samples.UNKNOWN)).any() for heat in heats)
+
+    assert with_a_tip(1) == 20 and with_a_tip(0) < 8
+
+
 def patch(colour, columns):
     """A frame with a near plant in these columns."""
     near = np.zeros((720, 1280), bool)

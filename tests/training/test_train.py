@@ -73,6 +73,10 @@ def test_a_run_from_the_start_goes_through_each_stage_and_resumes(drive, heads, 
     first, second = (Run(read_recipe(recipe), tmp_path, photos).from_nothing(frames) for _ in range(2))
     assert caplog.text.count("pretrain: step 2 of 2") == caplog.text.count("cycle: resuming after step 2") == 1
     assert torch.equal(first.generator.detail.head.weight, second.generator.detail.head.weight)
+    polished, widened = (torch.load(tmp_path / f"{stage}.pt")["lesson"] for stage in ("polish", "widen"))
+    changed = {name for name in widened if name.startswith("generator") and not widened[name].equal(polished[name])}
+    assert "generator.detail.head.weight" in changed
+    assert not any("encoder.stem" in name or "encoder.blocks.0" in name for name in changed)
 
 
 def test_two_processes_train_the_papers_cyclegan_under_torchrun(trusscan, heads, recipe, tmp_path):
