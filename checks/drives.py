@@ -36,7 +36,8 @@ FULL = [
     ("simulate", 703, 14, 0.05, 0.7),
     ("simulate", 704, 14, 0.06, 0.8),
 ]
-SHORT = [("row", 11, 5, 0.07, 0.7), ("simulate", 21, 5, 0.06, 0.6)]
+# Only the second kind has flowering heights, and a median of a few of those is mostly chance.
+SHORT = [("row", 11, 5, 0.07, 0.7), ("simulate", 21, 14, 0.06, 0.6)]
 SLOW_STEP_M = 0.25  # 2 frames a second at 0.5 m/s
 SLIP_SHARE, SLIP_FROM_M, SLIP_OVER_M = 0.08, 3.0, 3.0
 # The most that each may be: position (the worst, in mm), diameter and flowering height (the median, in mm).
