@@ -38,7 +38,7 @@ def _as_planes(maps: Tensor) -> NDArray[np.float32]:
 def _sensor_votes(frame: Labelled) -> NDArray[np.floating]:
     """For the columns beside a head's labelled window. Its labels show which returns are the nearest row's."""
     truth, rank = frame.read()[1], frame.sensor_rank()
-    if rank is None or frame.target is None:  # a user's recording is unlabelled only where its sensor failed
+    if rank is None:
         return np.zeros(PLANE_HW)
     truth, rank = truth[real.HALF], rank[real.HALF]
     plant, background = truth == PLANT, truth == BACKGROUND
@@ -58,11 +58,13 @@ def filled(frame: Labelled, generator: Compact, device: torch.device) -> Sample:
     colour = torch.from_numpy(to_floats(sample.bgr[None])).to(device)
     mirrored = _maps(generator, colour.flip(3))
     closer = _maps(generator, functional.interpolate(colour, scale_factor=CLOSER_LOOK, mode="bilinear"))
-    depth = (_as_planes(depth_of(mirrored).flip(3)) + _as_planes(depth_of(closer)))[0] / 2 + _sensor_votes(frame)
+    depth = (_as_planes(depth_of(mirrored).flip(3)) + _as_planes(depth_of(closer)))[0] / 2
     guess = sample.planes.copy()
     if frame.target is None:  # so that it forgets nothing; beside true labels, its guesses would only blunt them
         heat = _as_planes((mirrored[:, contract.DEPTH_CHANNELS :][:, HEATS] * contract.LOGIT_GAIN).sigmoid().flip(3))
         guess[HEATS] = ((heat - HAZE) / (PEAK - HAZE)).clip(0, 1) * FULL
+    else:  # a user's recording, with no labelled head, lacks truth only where its sensor failed
+        depth = depth + _sensor_votes(frame)
     guess[samples.DEPTH] = samples.signed_bytes((depth * SHARPENING).clip(-REACH, REACH))
     return Sample(sample.bgr, np.where(sample.planes == UNKNOWN, guess, sample.planes))
 
